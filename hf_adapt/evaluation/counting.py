@@ -1,0 +1,95 @@
+"""Predictions -> counts of correct, predicted and gold labels for each document, in one pass."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from scipy import sparse
+
+from dataset_scripts import DataError, Record
+
+Task = Literal["text", "relations", "spans"]
+Answers = set[tuple[tuple[int, ...], str]]  # (unit, label)
+
+_UNIT_FIELDS = {"relations": ("head", "tail"), "spans": ("start", "end")}
+_KINDS = _CORRECT, _PREDICTED, _GOLD = range(3)
+_CELLS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Documents with equal counts share a row, so a million records need only a few rows."""
+
+    labels: list[str]
+    rows: sparse.csr_array  # [distinct documents, 3 * labels]: correct, predicted, gold
+    repeats: np.ndarray  # how many documents each row stands for
+    records: int
+    same_units: bool  # every gold unit got a prediction, and no other unit did
+
+    def totals(self) -> np.ndarray:
+        """Counts of the whole input: [3, labels]."""
+        return (self.repeats @ self.rows).reshape(len(_KINDS), -1)
+
+    def resample(self, times: int, seed: int) -> Iterator[np.ndarray]:
+        """Counts of inputs whose documents are drawn with replacement, in chunks: [3, resamples, labels]."""
+        rng, documents = np.random.default_rng(seed), self.repeats.sum()
+        step = max(1, _CELLS_AT_ONCE // max(self.rows.shape))
+        for done in range(0, times, step):
+            draws = rng.multinomial(documents, self.repeats / documents, size=min(step, times - done))
+            yield (draws @ self.rows).reshape(len(draws), len(_KINDS), -1).swapaxes(0, 1)
+
+
+def name_record(record: Record, number: int) -> str:
+    """How an error message points at a record."""
+    return f"Record {number}" + ("" if record.get("id") is None else f" (id {record['id']!r})")
+
+
+def gold_answers(record: Record, task: Task, number: int) -> Answers:
+    """What the input said, as kept under a prediction's `gold`."""
+    return _answers(record, "gold", task, number)
+
+
+def _answers(record: Record, field: str, task: Task, number: int) -> Answers:
+    value: Any = record.get(field)
+    if task == "text":
+        answers: Answers = {((), value)}
+    else:
+        first, second = _UNIT_FIELDS[task]
+        answers = {((unit[first], unit[second]), unit.get("label")) for unit in value or ()}
+    if any(label is None for _, label in answers):
+        what = "has no" if task == "text" else f"has {task} without a"
+        side = "gold" if field == "gold" else "predicted"
+        raise DataError(f"{name_record(record, number)} {what} {side} label. Scoring needs labelled data.")
+    return answers
+
+
+def count_predictions(predictions: Iterable[Record], task: Task) -> Tally:
+    """Compare sets of (unit, label). A record without a `document` is a document of its own."""
+    if task != "text" and task not in _UNIT_FIELDS:
+        raise ValueError(f"Unknown task {task!r}. Choose text, relations or spans.")
+    distinct: Counter[frozenset] = Counter()
+    documents: dict[Hashable, Counter] = defaultdict(Counter)
+    number, same_units = 0, task != "spans"
+    for number, record in enumerate(predictions, 1):
+        gold = gold_answers(record, task, number)
+        predicted = _answers(record, "label" if task == "text" else task, task, number)
+        same_units = same_units and {unit for unit, _ in gold} == {unit for unit, _ in predicted}
+        kinds = {_CORRECT: gold & predicted, _PREDICTED: predicted, _GOLD: gold}
+        counts = Counter((kind, label) for kind, answers in kinds.items() for _, label in answers)
+        if record.get("document") is None:
+            distinct[frozenset(counts.items())] += 1
+        else:
+            documents[record["document"]].update(counts)
+    distinct.update(frozenset(counts.items()) for counts in documents.values())
+
+    cells = [(row, kind, label, n) for row, counts in enumerate(distinct) for (kind, label), n in counts]
+    if not any(kind == _GOLD for _, kind, _, _ in cells):
+        problem = f"None of the {number} records has gold {task}" if number else "There are no records"
+        raise DataError(f"{problem}. Scoring needs labelled data.")
+    labels = sorted({label for _, _, label, _ in cells})
+    column = {label: i for i, label in enumerate(labels)}
+    row, col, data = zip(*((r, kind * len(labels) + column[label], n) for r, kind, label, n in cells), strict=True)
+    rows = sparse.csr_array((data, (row, col)), shape=(len(distinct), len(_KINDS) * len(labels)))
+    return Tally(labels, rows, np.array(list(distinct.values())), number, same_units)

@@ -1,0 +1,121 @@
+"""Score predictions against their gold labels, with bootstrap intervals and a row for each label."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from dataset_scripts import Record
+from hf_adapt.evaluation.counting import Tally, Task, count_predictions
+from hf_adapt.evaluation.metrics import Score, f1, f1_scores, has_semeval_form, ratio, semeval_f1
+from hf_adapt.evaluation.tables import format_table, points
+
+_TITLES = {"micro_f1": "micro F1", "macro_f1": "macro F1", "semeval_f1": "SemEval-2010 F1"}
+
+
+@dataclass(frozen=True)
+class LabelScores:
+    label: str
+    precision: float
+    recall: float
+    f1: float
+    correct: int
+    predicted: int
+    gold: int
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Scores are fractions from 0 to 1; `str()` shows them as points."""
+
+    task: Task
+    records: int
+    negative_label: str | None
+    scores: dict[str, float]
+    intervals: dict[str, tuple[float, float]]  # 95%; empty without resamples or with a single document
+    per_label: list[LabelScores]  # the negative class has no row
+    unknown_labels: dict[str, int]  # gold labels that training lacked, and how often each occurs
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        bounds = {name: f"{points(low)} to {points(high)}" for name, (low, high) in self.intervals.items()}
+        overall = [["", "score", "95% interval" if bounds else ""]]
+        overall += [[_TITLES.get(name, name), points(x), bounds.get(name, "")] for name, x in self.scores.items()]
+        by_label = [["label", "precision", "recall", "F1", "predicted", "gold"]]
+        by_label += [
+            [row.label, *map(points, (row.precision, row.recall, row.f1)), str(row.predicted), str(row.gold)]
+            for row in self.per_label
+        ]
+        notes = [f"Records: {self.records:,}."]
+        if self.negative_label is not None:
+            notes.append(f"Precision, recall and F1 leave out the negative class, {self.negative_label!r}.")
+        if self.unknown_labels:
+            listed = ", ".join(f"{label!r} ({count})" for label, count in self.unknown_labels.items())
+            notes.append(f"Labels that training lacked, counted as errors: {listed}.")
+        return "\n\n".join([format_table(overall), format_table(by_label), "\n".join(notes)])
+
+
+def score_predictions(
+    predictions: Iterable[Record],
+    *,
+    task: Task,
+    negative_label: str | None = None,
+    known_labels: Iterable[str] | None = None,
+    resamples: int = 1000,
+    seed: int = 0,
+) -> Evaluation:
+    """Score predictions in one pass, against what each holds under `gold`.
+
+    `negative_label` counts towards accuracy only. `known_labels` are the labels that the model was trained on.
+    """
+    if resamples < 0:
+        raise ValueError(f"resamples is {resamples}. Give a positive number, or 0 for no intervals.")
+    tally = count_predictions(predictions, task)
+    totals = tally.totals()
+    per_label = [
+        LabelScores(label, float(ratio(c, p)), float(ratio(c, g)), float(f1(c, p, g)), c, p, g)
+        for label, (c, p, g) in zip(tally.labels, totals.T.tolist(), strict=True)
+        if label != negative_label
+    ]
+    known = set(tally.labels if known_labels is None else known_labels)
+    return Evaluation(
+        task=task,
+        records=tally.records,
+        negative_label=negative_label,
+        scores={name: float(score) for name, score in _scores(tally, totals, negative_label).items()},
+        intervals=_intervals(tally, negative_label, resamples, seed),
+        per_label=per_label,
+        unknown_labels={row.label: row.gold for row in per_label if row.gold and row.label not in known},
+    )
+
+
+def _scores(tally: Tally, counts: np.ndarray, negative_label: str | None) -> dict[str, Score]:
+    """`counts` is [3, labels] or [3, resamples, labels]."""
+    positive = counts[..., [label != negative_label for label in tally.labels]]
+    micro, macro = f1_scores(*positive)
+    correct, predicted, gold = positive.sum(-1)
+    scores = {
+        "micro_f1": micro,
+        "macro_f1": macro,
+        "precision": ratio(correct, predicted),
+        "recall": ratio(correct, gold),
+    }
+    if tally.same_units:
+        scores["accuracy"] = ratio(*counts[:2].sum(-1))
+    if has_semeval_form(tally.labels):
+        scores["semeval_f1"] = semeval_f1(tally.labels, *counts)
+    return scores
+
+
+def _intervals(tally: Tally, negative_label: str | None, resamples: int, seed: int) -> dict[str, tuple[float, float]]:
+    # Resampling one document would give an interval of width 0, which reads as certainty.
+    if not resamples or tally.repeats.sum() < 2:
+        return {}
+    chunks = [_scores(tally, counts, negative_label) for counts in tally.resample(resamples, seed)]
+    return {
+        name: tuple(np.percentile(np.concatenate([chunk[name] for chunk in chunks]), [2.5, 97.5]).tolist())
+        for name in chunks[0]
+    }
