@@ -1,0 +1,47 @@
+"""What every reader shares: the record, the errors, the limits, and the shape of a source of rows."""
+
+import logging
+import reprlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+Record = dict[str, Any]
+
+MAX_TEXT = 1_000_000  # characters
+MAX_ROW = 10_000_000  # characters
+MAX_DEPTH = 20
+MAX_COLUMNS = 1_000
+MAX_XML = 64_000_000  # bytes
+MAX_WORKBOOK = 1_000_000_000  # bytes, unpacked
+
+logger = logging.getLogger("dataset_scripts")
+
+
+class DataError(ValueError):
+    """Input that cannot be read. The message names the place, the value and the remedy."""
+
+
+class BadRow(DataError):
+    """A fault that is confined to one row, so that `skip_bad_rows` may pass over it."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """Numbered raw rows, and the function that makes a record of one.
+
+    The two are apart because an error raised inside `rows` would end it, and a bad row must be skippable. A reader
+    that meets a fault while it is still collecting rows yields the `BadRow` in the row's place.
+    """
+
+    name: str
+    rows: Iterable[tuple[int | str, Any]]
+    parse: Callable[[Any], Record] = dict
+    unit: str = "row"
+
+
+_brief = reprlib.Repr()
+_brief.maxstring = _brief.maxother = 80
+_brief.maxlist = _brief.maxtuple = 12
+_brief.maxlevel = 2
+show = _brief.repr

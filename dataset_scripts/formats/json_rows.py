@@ -1,0 +1,77 @@
+"""JSON Lines, and JSON arrays, both streamed."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from ..base import MAX_DEPTH, MAX_ROW, BadRow, DataError, Record, Source, show
+from ..columns import RowParser
+from ..opening import check_decoded, filled_lines, open_text
+from ..options import ReadOptions
+
+
+def read_lines(path: Path, options: ReadOptions) -> Source:
+    parse_row = RowParser(options)
+
+    def parse(line: str) -> Record:
+        try:
+            row = orjson.loads(line)
+        except orjson.JSONDecodeError as error:
+            near = show(line[max(0, error.pos - 30) : error.pos + 30])
+            raise BadRow(
+                f"invalid JSON at character {error.pos + 1} ({error.msg}): {near}. "
+                "Write one object on each line, or pass --format json."
+            ) from None
+        return parse_row(row)
+
+    return Source(str(path), filled_lines(path, options.encoding), parse, "line")
+
+
+def read(path: Path, options: ReadOptions) -> Source:
+    """An array of objects, or objects one after another: many a file named .json is JSON Lines."""
+    with open_text(path, options.encoding) as file:
+        first = file.readline(MAX_ROW).strip()
+    if first.startswith("{") and first.endswith("}"):
+        return read_lines(path, options)
+    return Source(str(path), _items(path, options.encoding), RowParser(options), "item")
+
+
+class _Feed:
+    """UTF-8 for the parser, refusing to go on when one item is too long."""
+
+    def __init__(self, file: Any, path: Path) -> None:
+        self.file, self.path, self.item, self.length = file, path, 1, 0
+
+    def read(self, size: int) -> bytes:
+        text = self.file.read(size)
+        self.length += len(text)
+        if self.length > MAX_ROW:
+            raise self.fault(f"over the limit of {MAX_ROW:,} characters. Give an array of records, or JSON Lines.")
+        check_decoded(text, str(self.path))
+        return text.encode()
+
+    def fault(self, message: str) -> DataError:
+        return DataError(f"{self.path}, item {self.item}: {message}")
+
+
+def _items(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
+    import ijson
+
+    with open_text(path, encoding) as file:
+        feed, builder, depth = _Feed(file, path), ijson.ObjectBuilder(), 0
+        try:
+            # ijson.items would keep a path for every level, which takes quadratic memory on deep nesting.
+            for event, value in ijson.basic_parse(feed, use_float=True, multiple_values=True):
+                if depth == 0 and event in ("start_array", "end_array"):
+                    continue
+                builder.event(event, value)
+                depth += event.startswith("start") - event.startswith("end")
+                if depth > MAX_DEPTH + 2:
+                    raise feed.fault(f"nested more than {MAX_DEPTH} levels deep. Flatten it.")
+                if depth == 0:
+                    yield feed.item, builder.value
+                    feed.item, feed.length, builder = feed.item + 1, 0, ijson.ObjectBuilder()
+        except ijson.JSONError as error:
+            raise feed.fault(f"invalid JSON ({' '.join(str(error).split())[:200]}). Correct it.") from error

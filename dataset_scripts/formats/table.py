@@ -1,0 +1,102 @@
+"""Rows of cells, from CSV or a spreadsheet: finds the header and names each row's cells."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+import orjson
+
+from ..base import MAX_COLUMNS, BadRow, DataError, Record, Source, logger, show
+from ..columns import RowParser, field_names
+from ..opening import HEAD_LINES
+from ..options import FIELDS, NESTED_FIELDS, ReadOptions
+
+Rows = Iterator[tuple[int, list[str]]]
+
+
+def known_fields(cells: Sequence[str], options: ReadOptions) -> int:
+    """How many fields these cells name, or 0 if they could not be a header."""
+    names = set(field_names([cell[:200] for cell in cells[:MAX_COLUMNS]], options))
+    return 0 if names.isdisjoint(("text", "tokens", "terms")) else len(names.intersection(FIELDS))
+
+
+def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int | None:
+    scores = [known_fields(cells, options) for cells in rows]
+    return scores.index(max(scores)) if any(scores) else None
+
+
+def filled(rows: Rows) -> Rows:
+    return (row for row in rows if "".join(row[1]).strip())
+
+
+def read(name: str, rows: Rows, options: ReadOptions, ragged: bool = False) -> Source:
+    """`ragged` says that a row may leave out its last, empty cells."""
+    rows = filled(rows)
+    if options.header:
+        header = options.header.split(",")
+    else:
+        head = list(islice(rows, HEAD_LINES))
+        at = find_header([cells for _, cells in head], options)
+        if at is None:
+            raise DataError(
+                f"{name}: no header names a text column; the first row is {show(head[0][1] if head else [])}. Name "
+                "the column with --columns text=NAME, or, if there is no header, all of them with --header text,label."
+            )
+        if at:
+            logger.warning(f"{name}: the header is row {head[at][0]}; the rows above it are taken for a title.")
+        header, rows = head[at][1], chain(head[at + 1 :], rows)
+    parse = _CellParser(name, [cell.strip() for cell in header], options, ragged)
+    # Files that were joined repeat their header.
+    return Source(name, (row for row in rows if row[1] != header), parse)
+
+
+class _CellParser:
+    def __init__(self, name: str, header: list[str], options: ReadOptions, ragged: bool) -> None:
+        self.parse_row = RowParser(options)
+        try:
+            fields = field_names(header, options)
+        except DataError as error:
+            raise DataError(f"{name}: {error}") from None
+        dropped = () if options.labels else ("label", "spans", "gold", "tags")
+        for field in options.columns.keys() - {*fields, *dropped}:
+            raise DataError(
+                f"{name}: there is no column {options.columns[field]!r} for {field}, only {show(header)}. "
+                "Correct --columns."
+            )
+        kept = [(at, column) for at, column in enumerate(header) if column and fields[at] not in dropped]
+        named = [fields[at] for at, _ in kept]
+        for field in {field for field in named if named.count(field) > 1}:
+            raise DataError(f"{name}: several columns of {show(header)} mean {field!r}. Rename or remove one.")
+        self.columns = [(at, column, fields[at]) for at, column in kept]
+        self.width = max((at + 1 for at, column in enumerate(header) if column), default=0)
+        self.least = 0 if ragged or not kept else kept[-1][0] + 1
+
+    def __call__(self, cells: list[str]) -> Record:
+        if len(cells) != self.width:
+            if len(cells) < self.least or "".join(cells[self.width :]).strip():
+                raise BadRow(
+                    f"the header has {self.width} columns, but the row has {len(cells)}: {show(cells)}. Give each "
+                    "column a name and a cell, and put quotes around a text that holds the delimiter or a line break."
+                )
+            cells = cells + [""] * self.width
+        row = {}
+        for at, column, field in self.columns:
+            if value := cells[at] if field == "text" else cells[at].strip():
+                is_list = field in NESTED_FIELDS or (field in ("tokens", "tags") and value[:2] in ('["', "['"))
+                row[column] = _nested(value, column) if is_list else value
+        return self.parse_row(row)
+
+
+def _nested(cell: str, column: str) -> Any:
+    """A list in a cell: JSON, or Python's notation, which pandas writes."""
+    try:
+        return orjson.loads(cell)
+    except ValueError:
+        try:
+            # NumPy prints arrays without commas, and Python would join their strings into one.
+            if "' '" not in cell and "'\n '" not in cell:
+                return ast.literal_eval(cell)
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            pass
+    raise BadRow(f"the column {column!r} holds {show(cell)}. Give a JSON list, or rename the column.")

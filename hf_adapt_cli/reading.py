@@ -1,0 +1,35 @@
+"""The flags that every command which reads data shares, made from `ReadOptions`."""
+
+import argparse
+import os
+from collections.abc import Iterable
+from dataclasses import fields
+
+from dataset_scripts import DataError, ReadOptions
+
+_FLAGGED = [field for field in fields(ReadOptions) if "help" in field.metadata]
+
+
+def add_read_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading data")
+    defaults = ReadOptions()
+    for field in _FLAGGED:
+        default = getattr(defaults, field.name)
+        action = "store_true" if default is False else "append" if isinstance(default, dict | tuple) else "store"
+        group.add_argument("--" + field.name.replace("_", "-"), action=action, default=None, **field.metadata)
+
+
+def read_options(args: argparse.Namespace) -> ReadOptions:
+    given = {field.name: value for field in _FLAGGED if (value := getattr(args, field.name, None)) is not None}
+    for pair in given.get("columns", ()):
+        if "=" not in pair:
+            raise DataError(f"--columns {pair}: write FIELD=COLUMN, as in --columns text={pair}.")
+    given["columns"] = dict(pair.split("=", 1) for pair in given.get("columns", ()))
+    return ReadOptions(**given)
+
+
+def refuse_overwriting_input(output: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]]) -> None:
+    written = os.path.expanduser(output)
+    for path in map(os.path.expanduser, inputs):
+        if os.path.exists(written) and os.path.exists(path) and os.path.samefile(written, path):
+            raise DataError(f"The output {output} is the input {path}. Choose another output.")
