@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from matplotlib import cycler, rc_context
+from matplotlib import rc_context
 from matplotlib.colors import TABLEAU_COLORS
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from hf_adapt.evaluation.bags import BagEvaluation
 from hf_adapt.evaluation.tables import points
 
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a "$" in a name is a dollar sign
     "svg.fonttype": "none",  # names stay text, which the viewer's fonts can show in any script
     "axes.prop_cycle": cycler(color=list(TABLEAU_COLORS.values())[:8]) + cycler(linestyle=["-", "--", "-.", ":"] * 2),
