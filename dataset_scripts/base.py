@@ -12,7 +12,7 @@ MAX_TEXT = 1_000_000  # characters
 MAX_ROW = 10_000_000  # characters
 MAX_DEPTH = 20
 MAX_COLUMNS = 1_000
-MAX_XML = 64_000_000  # bytes
+MAX_XML = 32_000_000  # bytes
 MAX_WORKBOOK = 1_000_000_000  # bytes, unpacked
 
 logger = logging.getLogger("dataset_scripts")

@@ -50,7 +50,11 @@ class RowParser:
             return opennre.parse(row)
         if names := self._renamed(tuple(row)):
             row = dict(zip(names, row.values(), strict=True))
-        if _FLAT.isdisjoint(row) and ("entities" in row or not offsets.has_markers(row.get("text"))):
+        return self.shape(row)
+
+    def shape(self, row: Record) -> Record:
+        """The record of a row whose keys are already fields."""
+        if _FLAT.isdisjoint(row) and (row.get("entities") is not None or not offsets.has_markers(row.get("text"))):
             return row
         return self._reshape(row)
 
@@ -76,10 +80,9 @@ class RowParser:
 
     def _take_tokens(self, row: Record) -> list[offsets.Extent] | None:
         """Removes the tokens: a record that kept them would have its offsets converted again by the next read."""
-        if "tokens" not in row:
+        if "tokens" not in row or ("text" in row and not _are_words(row["tokens"])):
             return None
-        tokens = row.pop("tokens")
-        tokens = tokens.split() if isinstance(tokens, str) else listed(tokens, "tokens")
+        tokens = _items(row.pop("tokens"), "tokens")
         if self.options.character_offsets and "tags" not in row:
             row.setdefault("text", " ".join(map(str, tokens)))
             return None
@@ -87,9 +90,7 @@ class RowParser:
             return None
         row["text"], extents = offsets.place_tokens(tokens, row.get("text"))
         if (tags := row.pop("tags", None)) is not None:
-            row["spans"] = offsets.from_tags(
-                tags.split() if isinstance(tags, str) else listed(tags, "tags"), len(tokens)
-            )
+            row["spans"] = offsets.from_tags(_items(tags, "tags"), len(tokens))
         for key in row.keys() & ("entities", "spans"):
             row[key] = [offsets.from_tokens(item, extents) for item in objects(row[key], key)]
         return extents
@@ -116,3 +117,14 @@ class RowParser:
         entity = {key: integer(row.pop(f"{end}_{key}", None), f"{end}_{key}") for key in ("start", "end")}
         entity["end"] += self.options.inclusive_ends
         return entity if extents is None else offsets.from_tokens(entity, extents)
+
+
+def _items(value: Any, name: str) -> list[Any]:
+    return value.split() if isinstance(value, str) else listed(value, name)
+
+
+def _are_words(tokens: Any) -> bool:
+    """Beside a text, "tokens" may also be its length, or an annotation tool's objects."""
+    if isinstance(tokens, str):
+        return not tokens.isdecimal()
+    return isinstance(tokens, list) and all(isinstance(token, str) for token in tokens)

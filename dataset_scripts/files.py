@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from .base import DataError, Source
@@ -36,7 +38,7 @@ _PLAIN_SUFFIXES = ("", ".txt", ".text")
 _SIGNATURES = {
     "jsonl": r'^\s*\{\s*"',
     "amazon-raw": r"^<review>",
-    "amazon-bow": r"#label#:\S*\s*$",
+    "amazon-bow": r"#label#:[^#:]*$",
     "semeval-xml": r"^\s*<(\?xml|sentences>|Reviews>)",
     "semeval2010": r'^\d+\t".*<e[12]>',
     "nyt10": r"###END###\s*$|^(m\.|/guid/)\S+\s+(m\.|/guid/)",
@@ -48,7 +50,11 @@ def read_file(path: Path, options: ReadOptions) -> Source:
         raise DataError(f"{path} is a folder. Name its files, or give it as --data-dir beside a corpus's name.")
     if not path.is_file():
         raise DataError(f"{path} is a pipe or a device, which cannot be read twice. Save it to a file first.")
-    return READERS[options.format or _format_of(path, options)](path, options)
+    source = READERS[options.format or _format_of(path, options)](path, options)
+    rows = iter(source.rows)
+    if (first := next(rows, None)) is None:
+        raise DataError(f"{path} holds no rows. Export it again, or leave it out.")
+    return replace(source, rows=chain([first], rows))
 
 
 def _format_of(path: Path, options: ReadOptions) -> str:

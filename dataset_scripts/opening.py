@@ -4,7 +4,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import islice
@@ -58,7 +58,7 @@ def lines(path: Path, encoding: str) -> Iterator[str]:
             yield line
 
 
-def filled_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
+def filled_lines(path: Path, encoding: str) -> Generator[tuple[int, str], None, None]:
     """The lines that are not blank, numbered and without their ends."""
     for number, line in enumerate(lines(path, encoding), 1):
         if line and not line.isspace():
@@ -66,7 +66,7 @@ def filled_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
 
 
 def first_lines(path: Path, encoding: str) -> list[str]:
-    with closing(filled_lines(path, encoding)) as numbered:  # type: ignore[type-var]
+    with closing(filled_lines(path, encoding)) as numbered:
         return [line for _, line in islice(numbered, HEAD_LINES)]
 
 

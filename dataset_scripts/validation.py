@@ -9,6 +9,7 @@ from .base import MAX_DEPTH, MAX_TEXT, BadRow, DataError, Record, show
 from .options import ReadOptions
 
 _SCALARS = frozenset({str, int, bool})
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE)!)", re.IGNORECASE)
 _OFFSET_RULE = 'Offsets count characters and exclude the end; for token offsets, give a "tokens" column.'
 
 
@@ -96,7 +97,9 @@ class Labels:
 
     def _admit(self, value: str) -> str:
         label = unicodedata.normalize("NFC", " ".join((value.lower() if self.lowercase else value).split()))
-        key = re.sub(r"[\s\u200b\ufeff]|(?<=\d)\.0+$", "", unicodedata.normalize("NFKC", label).casefold())
+        if _SPREADSHEET_ERROR.fullmatch(label):
+            raise BadRow(f"the {self.kind} is the spreadsheet error {label}. Correct the formula behind it.")
+        key = re.sub(r"[\s\u200b\ufeff]|(?<=\d)\.0+$|(?<=\w)\.$", "", unicodedata.normalize("NFKC", label).casefold())
         if (earlier := self.spellings.setdefault(key, label)) != label:
             # Not a BadRow: the earlier spelling may be the wrong one, and skipping would lose the whole class.
             merge = ", or merge them with --lowercase-labels" if earlier.lower() == label.lower() else ""

@@ -36,8 +36,9 @@ def splits(config: str, options: ReadOptions) -> Splits:
     chosen = _parse(config)
     root = corpus_folder("ace05", options, "the Linguistic Data Consortium (https://catalog.ldc.upenn.edu/LDC2006T06)")
     listed = _read_lists(options)
-    everything = list(root.rglob("*.sgm"))
-    found = [path for path in everything if path.resolve().parents[2].name.lower() == chosen.language]
+    root = root.resolve()
+    everything = list(root.rglob("[!.]*.sgm"))
+    found = [path for path in everything if path.parent.parent.parent.name.lower() == chosen.language]
     documents: dict[str, list[Path]] = {split: [] for split in SPLITS}
     for genre in chosen.genres:
         in_genre = [path for path in found if path.parents[1].name == genre]

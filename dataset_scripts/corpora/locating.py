@@ -25,10 +25,12 @@ def corpus_folder(name: str, options: ReadOptions, licensed_at: str = "") -> Pat
 
 def download(url: str) -> Path:
     """The file, or the folder of an unpacked archive, in the cache of `datasets`."""
-    from datasets import DownloadManager
+    from datasets import DownloadConfig, DownloadManager
 
+    # Without the ETag check, a corpus that was fetched once loads with no connection.
+    manager = DownloadManager(download_config=DownloadConfig(use_etag=False), record_checksums=False)
     try:
-        return Path(DownloadManager(record_checksums=False).download_and_extract(url))
+        return Path(manager.download_and_extract(url))
     except Exception as error:  # fsspec, its HTTP library and the unpackers share no base class
         raise DataError(f"Downloading {url} failed ({error}). Fetch it yourself and give --data-dir.") from error
 

@@ -1,4 +1,4 @@
-"""CoNLL columns: a token first and its BIO tag last on each line, with blank lines between sentences."""
+"""CoNLL columns: a token first (or after its number) and its tag last, with blank lines between sentences."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .. import offsets
 from ..base import MAX_TEXT, BadRow, DataError, Record, Source, show
-from ..opening import lines
+from ..opening import first_lines, lines
 from ..options import ReadOptions
 
 _Sentence = tuple[str | None, list[list[str]]]
@@ -21,11 +21,12 @@ def recognises(head: list[str]) -> bool:
 
 
 def read(path: Path, options: ReadOptions) -> Source:
+    head = [_cells(line) for line in first_lines(path, options.encoding) if not line.startswith("-DOCSTART-")]
+    numbered = all(len(cells) > 2 and cells[0].isdecimal() for cells in head if cells)
+
     def parse(sentence: _Sentence) -> Record:
         document, rows = sentence
-        numbered = len(rows[0]) > 2 and all(len(cells) > 2 and cells[0] == str(n) for n, cells in enumerate(rows, 1))
-        numbered = numbered and (len(rows) > 1 or not rows[0][1].isupper())
-        text, extents = offsets.place_tokens([cells[numbered] for cells in rows])
+        text, extents = offsets.place_tokens([cells[numbered and len(cells) > 1] for cells in rows])
         record: Record = {"text": text, "document": document}
         if options.labels and any(len(cells) > 1 for cells in rows):
             for cells in rows:

@@ -26,8 +26,11 @@ def read_tabbed(path: Path, options: ReadOptions) -> Source:
 def read(path: Path, options: ReadOptions, usual: str = ",") -> Source:
     head = first_lines(path, options.encoding)
     at = None if options.header else table.find_header([_loose_cells(line) for line in head], options)
-    if at is None and not options.header and _texts_with_numbers(head, options):
-        options = replace(options, header="text,label", delimiter="\t", literal_quotes=True)
+    if at is None and not options.header:
+        if _texts_with_numbers(head, options):
+            options = replace(options, header="text,label", delimiter="\t", literal_quotes=True)
+        elif not options.delimiter and not options.columns:
+            raise table.no_header(str(path), head[:1])
     # The header is the surest sample, since it holds no prose.
     sample = head if at is None else [head[at]]
     delimiter = options.delimiter or _delimiter(sample, usual)

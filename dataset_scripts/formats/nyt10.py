@@ -12,8 +12,10 @@ def read(path: Path, options: ReadOptions) -> Source:
 
 
 def _parse(line: str) -> Record:
-    line = line.rstrip().removesuffix("###END###").rstrip()
-    cells = line.split("\t" if line.count("\t") >= 5 else None, 5)
+    line, _, after = line.partition("###END###")
+    if after.strip():
+        raise BadRow(f"{show(after)} follows ###END###. Give each sentence a line of its own.")
+    cells = line.rstrip().split("\t" if line.rstrip().count("\t") >= 5 else None, 5)
     if len(cells) < 6:
         raise BadRow(f"{show(line)} has {len(cells)} fields. Give two ids, two names, a relation and a sentence.")
     head_id, tail_id, head, tail, label, text = cells

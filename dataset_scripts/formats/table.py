@@ -26,6 +26,13 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int | No
     return scores.index(max(scores)) if any(scores) else None
 
 
+def no_header(name: str, first_row: list[str]) -> DataError:
+    return DataError(
+        f"{name}: no header names a text column; the first row is {show(first_row) if first_row else 'empty'}. Name "
+        "the column with --columns text=NAME, or, if there is no header, all of them with --header text,label."
+    )
+
+
 def filled(rows: Rows) -> Rows:
     return (row for row in rows if "".join(row[1]).strip())
 
@@ -39,21 +46,18 @@ def read(name: str, rows: Rows, options: ReadOptions, ragged: bool = False) -> S
         head = list(islice(rows, HEAD_LINES))
         at = find_header([cells for _, cells in head], options)
         if at is None:
-            raise DataError(
-                f"{name}: no header names a text column; the first row is {show(head[0][1] if head else [])}. Name "
-                "the column with --columns text=NAME, or, if there is no header, all of them with --header text,label."
-            )
+            raise no_header(name, head[0][1] if head else [])
         if at:
             logger.warning(f"{name}: the header is row {head[at][0]}; the rows above it are taken for a title.")
         header, rows = head[at][1], chain(head[at + 1 :], rows)
     parse = _CellParser(name, [cell.strip() for cell in header], options, ragged)
-    # Files that were joined repeat their header.
-    return Source(name, (row for row in rows if row[1] != header), parse)
+    # Files that were joined repeat their header. In a single column, that could as well be a text.
+    return Source(name, (row for row in rows if row[1] != header or len(header) == 1), parse)
 
 
 class _CellParser:
     def __init__(self, name: str, header: list[str], options: ReadOptions, ragged: bool) -> None:
-        self.parse_row = RowParser(options)
+        self.shape = RowParser(options).shape
         try:
             fields = field_names(header, options)
         except DataError as error:
@@ -84,8 +88,8 @@ class _CellParser:
         for at, column, field in self.columns:
             if value := cells[at] if field == "text" else cells[at].strip():
                 is_list = field in NESTED_FIELDS or (field in ("tokens", "tags") and value[:2] in ('["', "['"))
-                row[column] = _nested(value, column) if is_list else value
-        return self.parse_row(row)
+                row[field] = _nested(value, column) if is_list else value
+        return self.shape(row)
 
 
 def _nested(cell: str, column: str) -> Any:

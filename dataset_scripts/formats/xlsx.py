@@ -10,6 +10,8 @@ from ..opening import HEAD_LINES, open_bytes
 from ..options import ReadOptions
 from . import table
 
+_LAST_ROW = 1_048_576
+
 
 def read(path: Path, options: ReadOptions) -> Source:
     return table.read(str(path), _rows(path, options), options, ragged=True)
@@ -50,4 +52,6 @@ def _sheet(workbook: Any, path: Path, options: ReadOptions) -> Any:
 def _cells(sheet: Any) -> table.Rows:
     sheet.reset_dimensions()  # some programs record too small a range, which would cut rows off
     for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        if number > _LAST_ROW:
+            raise ValueError(f"it has more than the {_LAST_ROW:,} rows that Excel allows")
         yield number, ["" if value is None else str(value) for value in values]

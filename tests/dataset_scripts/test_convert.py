@@ -1,0 +1,43 @@
+"""The convert command and the reading flags."""
+
+import argparse
+import os
+from dataclasses import fields
+
+import pytest
+
+from dataset_scripts import DataError, ReadOptions
+from hf_adapt_cli import convert
+from hf_adapt_cli.reading import read_options
+
+
+def parse(*arguments):
+    parser = argparse.ArgumentParser()
+    convert.configure(parser)
+    return parser.parse_args(map(str, arguments))
+
+
+def test_convert_writes_records_and_prints_counts(write, load, capsys):
+    table = write("a.csv", "Body;Kind\n<e1>Ada</e1> met <e2>Bo</e2>;met\nbad <e1>;met\n<e1>a</e1><e2>b</e2>;\n")
+    output = table.with_name("out.jsonl")
+    flags = ["--columns", "text=Body", "--columns", "label=Kind", "--skip-bad-rows"]
+    convert.run(parse(*flags, table, "--output", output))
+    assert [record["text"] for record in load(output)] == ["Ada met Bo", "ab"]
+    assert capsys.readouterr().out == "records: 2\nentities: 4\nrelations: 2\nwithout a label: 1\nlabels: 1\n  met: 1\n"
+
+
+def test_no_flags_give_the_default_options():
+    assert read_options(parse("a", "--output", "b")) == ReadOptions()
+
+
+def test_an_input_is_not_overwritten_under_another_name(write):
+    path = write("a.jsonl", '{"text": "a"}')
+    os.link(path, path.with_name("b.jsonl"))
+    with pytest.raises(DataError, match="is the input"):
+        convert.run(parse(path, "--output", path.with_name("b.jsonl")))
+
+
+def test_no_option_shares_a_name_with_the_training_arguments():
+    from transformers import TrainingArguments
+
+    assert not {field.name for field in fields(ReadOptions)} & {field.name for field in fields(TrainingArguments)}
