@@ -22,7 +22,8 @@ _BRACKETS_TO_PARENTHESES = str.maketrans("[［【]］】", "(（（)））")
 # Four small letters before the full stop rule out initials and most abbreviations.
 _SENTENCE_END = re.compile(r"(?:[^\W\dA-Z]{4}|[\]) ])[.!?]\s+(?=[^\sa-z])|[。！？](?=[\w\[])")
 _RECORDS_AT_ONCE = 1024
-_LONGEST_PIECE = 200  # tokens; translation models learn from sentences, and drop parts of anything much longer
+# Tokens. Well inside a model's limit it may still stop mid-sentence, at the length of its training sentences.
+_LONGEST_PIECE = 80
 
 
 @dataclass(frozen=True)
@@ -187,7 +188,7 @@ class Translator:
     """A sequence-to-sequence translation model from the Hub or a folder.
 
     Languages are the model's own codes: `de` for T5 and M2M100, `deu_Latn` for NLLB, `de_DE` for mBART. A Marian model
-    of one pair needs none. `prefix` is put before every text. `beams` defaults to the model's own setting.
+    of one pair needs none. `prefix` is put before every text. One beam is quicker, but drops more markers.
     """
 
     def __init__(
@@ -198,10 +199,10 @@ class Translator:
         target_language: str | None = None,
         prefix: str | None = None,
         batch_size: int = 16,
-        beams: int | None = None,
+        beams: int = 4,
     ) -> None:
         for name, value in {"batch size": batch_size, "number of beams": beams}.items():
-            if value is not None and value < 1:
+            if value < 1:
                 raise ValueError(f"The {name} is {value}. It must be at least 1.")
         self.name, self.batch_size, self.report = str(model), batch_size, TranslationReport()
         config = AutoConfig.from_pretrained(model, trust_remote_code=False)
@@ -210,9 +211,12 @@ class Translator:
                 f"{model} is a {config.model_type} model, which cannot translate.\n"
                 "Give a sequence-to-sequence model, such as Helsinki-NLP/opus-mt-en-zh."
             )
-        self.tokenizer = AutoTokenizer.from_pretrained(model, trust_remote_code=False)
+        try:
+            self.tokenizer = AutoTokenizer.from_pretrained(model, trust_remote_code=False)
+        except ImportError as error:  # Marian and M2M100 need sentencepiece
+            raise ValueError(f"{model} needs a library that is not installed.\n{str(error).strip()}") from error
         self.prefix = prefix or ""
-        self.generation: dict[str, Any] = {"do_sample": False} | ({"num_beams": beams} if beams else {})
+        self.generation: dict[str, Any] = {"do_sample": False, "num_beams": beams}
         if hasattr(self.tokenizer, "src_lang"):
             self._set_language_tokens(source_language, target_language)
         elif prefix is None:

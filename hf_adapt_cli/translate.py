@@ -14,7 +14,7 @@ _OPTIONS = {
     "target_language": ("--target-language", str, "CODE", "the language to translate into, in the model's codes"),
     "prefix": ("--translator-prefix", str, "TEXT", "put before every text, in place of the model's own prefix"),
     "batch_size": ("--translator-batch-size", int, "N", "sentences translated at once"),
-    "beams": ("--translator-beams", int, "N", "width of the beam search (default: the model's own)"),
+    "beams": ("--translator-beams", int, "N", "width of the beam search; 1 is quicker and loses more entities"),
 }
 
 
