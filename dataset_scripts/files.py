@@ -69,6 +69,8 @@ def _format_of(path: Path, options: ReadOptions) -> str:
     for name, signature in _SIGNATURES.items():
         if re.search(signature, head[0]):
             return name
+    if suffix == ".review":
+        return "amazon-bow"
     if conll.recognises(head):
         return "conll"
     if 2 * sum("\t" in line.strip() for line in head) >= len(head):

@@ -70,6 +70,7 @@ class ReadOptions:
         if isinstance(self.split_lists, str | os.PathLike):
             object.__setattr__(self, "split_lists", (os.fspath(self.split_lists),))
         try:
+            "a".encode(self.encoding)  # refuses codecs that are not for text, such as hex
             if codecs.lookup(self.encoding).name == "utf-8":
                 object.__setattr__(self, "encoding", "utf-8-sig")
         except LookupError:

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from ..base import MAX_COLUMNS, BadRow, DataError, Record, Source, logger, show
-from ..columns import RowParser, field_names
+from ..columns import RowParser, field_names, fold
 from ..opening import HEAD_LINES
 from ..options import FIELDS, NESTED_FIELDS, ReadOptions
 
@@ -63,11 +63,13 @@ class _CellParser:
         except DataError as error:
             raise DataError(f"{name}: {error}") from None
         dropped = () if options.labels else ("label", "spans", "gold", "tags")
-        for field in options.columns.keys() - {*fields, *dropped}:
-            raise DataError(
-                f"{name}: there is no column {options.columns[field]!r} for {field}, only {show(header)}. "
-                "Correct --columns."
-            )
+        for field, column in options.columns.items():
+            if field not in dropped and fold(column) not in map(fold, header):
+                absent = f"{name}: there is no column {column!r} for {field}"
+                if field not in fields:
+                    raise DataError(f"{absent}, only {show(header)}. Correct --columns.")
+                # One mapping serves all of a command's files, and some may have the usual names.
+                logger.warning(f"{absent}, so {header[fields.index(field)]!r} is read.")
         kept = [(at, column) for at, column in enumerate(header) if column and fields[at] not in dropped]
         named = [fields[at] for at, _ in kept]
         for field in {field for field in named if named.count(field) > 1}:

@@ -67,6 +67,11 @@ def test_an_empty_cell_of_a_mapped_column_does_not_fall_back_on_another(write, l
     ]
 
 
+def test_a_file_without_the_mapped_column_is_read_by_its_usual_name_with_a_warning(write, load, caplog):
+    assert load(write("a.csv", "Text\na\n"), columns={"text": "Review"}) == [{"text": "a"}]
+    assert "no column 'Review' for text, so 'Text' is read" in caplog.text
+
+
 def test_texts_with_numbers_need_no_header_and_keep_their_quotes(write, load):
     path = write("a.txt", '"Open quote\t1\nnext\u0085line here"\t0\n')
     assert load(path) == [{"text": '"Open quote', "label": "1"}, {"text": 'next\u0085line here"', "label": "0"}]
