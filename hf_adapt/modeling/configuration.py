@@ -1,0 +1,73 @@
+"""The settings that a checkpoint carries."""
+
+from typing import Any, ClassVar
+
+from transformers import AutoConfig, PreTrainedConfig
+
+FORMAT_VERSION = 1
+WORD_ENCODERS = ("cnn", "pcnn", "bilstm")
+
+
+def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} is {value!r}; it must be one of {', '.join(map(str, choices))}.")
+
+
+class TaskConfig(PreTrainedConfig):
+    """What the tasks share. `hf_adapt.ModelOptions` describes the fields that a user can set."""
+
+    sub_configs: ClassVar[dict[str, Any]] = {"encoder_config": AutoConfig}
+
+    format_version: int = FORMAT_VERSION
+    encoder_type: str = "cnn"  # a word encoder, or "hub" for the model that `encoder_config` describes
+    encoder_config: dict | PreTrainedConfig | None = None
+    vocab_size: int = 2
+    embedding_size: int = 100
+    freeze_embeddings: bool = False
+    hidden_size: int = 230
+    dropout: float = 0.5
+    max_length: int = 256
+    negative_label: str | None = None
+    members: int = 1  # more than one is an ensemble, which averages their probabilities
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise ValueError(
+                f"This checkpoint has format version {self.format_version}, and this hf_adapt reads versions up to "
+                f"{FORMAT_VERSION}. Upgrade hf_adapt to load it."
+            )
+        check_choice("encoder_type", self.encoder_type, (*WORD_ENCODERS, "hub"))
+        if isinstance(self.encoder_config, dict):
+            # An `*_implementation` entry can name a kernel on the Hub, which transformers would fetch and run.
+            settings = {key: value for key, value in self.encoder_config.items() if "_implementation" not in key}
+            self.encoder_config = AutoConfig.for_model(settings.pop("model_type"), **settings)
+        super().__post_init__(**kwargs)
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.id2label[index] for index in range(self.num_labels)]
+
+    @property
+    def negative_id(self) -> int | None:
+        return None if self.negative_label is None else self.labels.index(self.negative_label)
+
+
+class RelationConfig(TaskConfig):
+    model_type = "hf_adapt_relations"
+
+    entity_types: list[str] | None = None  # ids count from 1; 0 is an absent or unknown type
+    entity_type_size: int = 30
+    position_size: int = 20
+    max_distance: int = 60
+    lexical_features: bool = True
+    relation_head: str = "shared"
+    pairs: str = "listed"
+    threshold: float | None = None  # the probability at which a relation beats the negative class; None is argmax
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        check_choice("relation_head", self.relation_head, ("shared", "marked"))
+        check_choice("pairs", self.pairs, ("listed", "all"))
+
+
+RelationConfig.register_for_auto_class()

@@ -1,0 +1,113 @@
+"""Token encoders. Each maps `input_ids[B, T]` to `(states[B, T, state_size], words[B, T, word_size])`.
+
+They read a text once, whatever the number of its units. Padding is on the right and never reaches a real token.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import MODEL_FOR_TEXT_ENCODING_MAPPING, AutoModel, AutoModelForTextEncoding, PreTrainedConfig
+
+from .configuration import TaskConfig
+
+
+class FastDropout(nn.Dropout):
+    """Dropout that cuts each 64-bit random number in four. Drawing numbers is most of dropout's cost on a CPU."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not (self.training and 0 < self.p < 1 and values.is_cpu):
+            return super().forward(values)
+        noise = torch.empty((values.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
+        noise = noise.view(torch.int16)[: values.numel()].view(values.shape)
+        return values * noise.ge_(int(self.p * 2**16) - 2**15).to(values.dtype).mul_(1 / (1 - self.p))
+
+
+class WordEncoder(nn.Module):
+    """The embedding table under the encoders that are trained from scratch."""
+
+    def __init__(self, config: TaskConfig, vectors: Tensor | None) -> None:
+        super().__init__()
+        self.embeddings = nn.Embedding(config.vocab_size, config.embedding_size, _weight=vectors)
+        self.dropout = FastDropout(config.dropout / 2)
+        self.word_size = config.embedding_size
+        self.state_size = config.hidden_size
+
+    def get_input_embeddings(self) -> nn.Embedding:
+        return self.embeddings
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor]:
+        words = self.dropout(self.embeddings(input_ids)) * attention_mask[..., None]
+        return self.read(words, attention_mask), words
+
+    def read(self, words: Tensor, attention_mask: Tensor) -> Tensor:
+        raise NotImplementedError
+
+
+class ConvEncoder(WordEncoder):
+    """A convolution of width 3, as one matrix product."""
+
+    def __init__(self, config: TaskConfig, vectors: Tensor | None = None) -> None:
+        super().__init__(config, vectors)
+        self.filters = nn.Linear(3 * self.word_size, self.state_size)
+
+    def read(self, words: Tensor, attention_mask: Tensor) -> Tensor:
+        padded = functional.pad(words, (0, 0, 1, 1))
+        return self.filters(torch.cat([padded[:, :-2], words, padded[:, 2:]], dim=-1))
+
+
+class LstmEncoder(WordEncoder):
+    """A BiLSTM as two one-way layers. Mirroring each row inside its length avoids the slow packed kernels."""
+
+    def __init__(self, config: TaskConfig, vectors: Tensor | None = None) -> None:
+        super().__init__(config, vectors)
+        half = self.state_size // 2
+        self.rightward = nn.LSTM(self.word_size, half, batch_first=True)
+        self.leftward = nn.LSTM(self.word_size, self.state_size - half, batch_first=True)
+
+    def read(self, words: Tensor, attention_mask: Tensor) -> Tensor:
+        positions = torch.arange(words.shape[1], device=words.device)
+        mirror = (attention_mask.sum(1, keepdim=True) - 1 - positions).clamp(min=0)[..., None]
+
+        def mirrored(values: Tensor) -> Tensor:
+            return values.gather(1, mirror.expand(-1, -1, values.shape[-1]))
+
+        return torch.cat([self.rightward(words)[0], mirrored(self.leftward(mirrored(words))[0])], dim=-1)
+
+
+def backbone_class(config: PreTrainedConfig) -> Any:
+    """The Auto class for a Hub model's encoder; it leaves out the decoder of a model like T5."""
+    return AutoModelForTextEncoding if type(config) in MODEL_FOR_TEXT_ENCODING_MAPPING else AutoModel
+
+
+class HubEncoder(nn.Module):
+    """Any transformers encoder. Its last hidden states serve as both the states and the words."""
+
+    def __init__(self, config: TaskConfig, backbone: nn.Module | None = None) -> None:
+        super().__init__()
+        settings: Any = config.encoder_config
+        if backbone is None:
+            backbone = backbone_class(settings).from_config(settings, dtype=torch.float32, trust_remote_code=False)
+        self.backbone: Any = backbone
+        self.word_size = self.state_size = settings.hidden_size
+        for module in list(self.backbone.modules()):
+            for name, child in module.named_children():
+                if type(child) is nn.Dropout:
+                    setattr(module, name, FastDropout(child.p))
+
+    def get_input_embeddings(self) -> nn.Embedding:
+        return self.backbone.get_input_embeddings()
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor]:
+        states = self.backbone(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
+        return states, states
+
+
+Encoder = WordEncoder | HubEncoder
+
+
+def make_encoder(config: TaskConfig, pretrained: Any = None) -> Encoder:
+    """`pretrained` is a table of word vectors or a loaded Hub model; without it the weights are random."""
+    classes = {"cnn": ConvEncoder, "pcnn": ConvEncoder, "bilstm": LstmEncoder, "hub": HubEncoder}
+    return classes[config.encoder_type](config, pretrained)

@@ -1,0 +1,139 @@
+"""Relation records to rows and units. Training, the command line and the pipeline all come through here."""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from itertools import permutations
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from .configuration import RelationConfig
+from .encoded import Encoded, Tokenisation
+from .windows import Span, Window, choose_window, locate, mark
+
+Record = dict[str, Any]
+
+MAX_ENTITIES = 1000  # in a record of which every pair is a candidate
+MAX_PAIRS_IN_ROW = 256  # bounds the memory of a batch; further pairs get another copy of the row
+TOKENISED_AT_ONCE = 4096
+
+_start, _end = itemgetter(0), itemgetter(1)
+
+
+def candidate_pairs(record: Record, every_pair: bool) -> list[tuple[int, int]]:
+    """The distinct (head, tail) pairs to classify, in the record's order."""
+    count = len(record["entities"])
+    if every_pair:
+        if count > MAX_ENTITIES:
+            raise ValueError(
+                f"it has {count} entities, and the limit for scoring all pairs is {MAX_ENTITIES}. "
+                'Split the text, or list the candidate pairs under "relations".'
+            )
+        return list(permutations(range(count), 2))
+    pairs = list(dict.fromkeys([(pair["head"], pair["tail"]) for pair in record.get("relations") or ()]))
+    for head, tail in pairs:
+        if not (0 <= head < count and 0 <= tail < count):
+            raise ValueError(f"the pair ({head}, {tail}) is outside its {count} entities, which count from 0.")
+    return pairs
+
+
+def token_span(entity: Record, text: str, offsets: list[Span]) -> Span:
+    """The tokens that overlap the entity's characters."""
+    start, end = entity["start"], entity["end"]
+    if not 0 <= start < end <= len(text):
+        raise ValueError(
+            f"the entity at {start}-{end} is empty, reversed or outside the text's {len(text)} characters. "
+            "Offsets count characters and exclude the end."
+        )
+    if entity.get("text") is not None and entity["text"] != text[start:end]:
+        raise ValueError(
+            f"the entity {entity['text']!r} is given at {start}-{end}, which covers {text[start:end]!r}. "
+            "Offsets count characters, not tokens."
+        )
+    first, stop = bisect_right(offsets, start, key=_end), bisect_left(offsets, end, key=_start)
+    if first >= stop:
+        raise ValueError(f"the entity at {start}-{end} covers only {text[start:end]!r}. Check its offsets.")
+    return first, stop
+
+
+class RelationEncoding:
+    def __init__(self, config: RelationConfig, tokenizer: Any) -> None:
+        self.config = config
+        self.tokenise = Tokenisation(tokenizer)
+        self.type_ids = {name: index for index, name in enumerate(config.entity_types or (), 1)}
+        self.size = config.max_length - len(self.tokenise.prefix) - len(self.tokenise.suffix)
+        self.markers = None
+        if config.relation_head == "marked":
+            head, tail = self.tokenise([" @", " #"])
+            self.markers = head.ids[-1], tail.ids[-1]
+            self.size -= 4
+
+    def encode(
+        self, records: Sequence[Record], pairs: str | None = None, name: str = "input", first_row: int = 1
+    ) -> Encoded:
+        """A unit's key is (record, head, tail).
+
+        `pairs` is "listed", "all", or "listed-or-all" for all pairs of just the records that have no `relations`.
+        """
+        pairs = pairs or self.config.pairs
+        tokens, lengths, units = array("i"), array("q"), array("q")
+        for begin in range(0, len(records), TOKENISED_AT_ONCE):
+            chunk = records[begin : begin + TOKENISED_AT_ONCE]
+            for index, encoding in enumerate(self.tokenise([record["text"] for record in chunk]), begin):
+                record = records[index]
+                every_pair = pairs == "all" or (pairs == "listed-or-all" and record.get("relations") is None)
+                try:
+                    self._add(index, record, candidate_pairs(record, every_pair), encoding, tokens, lengths, units)
+                except ValueError as error:
+                    raise ValueError(f"{name}, row {first_row + index}: {error}") from None
+                except (KeyError, TypeError) as error:
+                    raise ValueError(
+                        f'{name}, row {first_row + index}: a record needs "entities" with whole-number "start" and '
+                        f'"end", and its "relations" need "head" and "tail" ({error!r}).'
+                    ) from None
+        table, sizes = np.array(units).reshape(-1, 10), np.array(lengths)
+        return Encoded(
+            tokens=np.array(tokens),
+            starts=sizes.cumsum() - sizes,
+            lengths=sizes,
+            rows=table[:, 0],
+            keys=table[:, 1:4],
+            inputs={"pairs": table[:, 4:8] + len(self.tokenise.prefix), "entity_types": table[:, 8:]},
+            pad_id=self.tokenise.pad_id,
+            max_length=self.config.max_length,
+        )
+
+    def _add(
+        self,
+        index: int,
+        record: Record,
+        pairs: list[tuple[int, int]],
+        encoding: Any,
+        tokens: array,
+        lengths: array,
+        units: array,
+    ) -> None:
+        ids, offsets, text = encoding.ids, encoding.offsets, record["text"]
+        spans = [token_span(entity, text, offsets) for entity in record["entities"]]
+        types = [self.type_ids.get(entity.get("label"), 0) for entity in record["entities"]]
+        too_long = len(ids) > self.size
+        rows: dict[Window, list[int]] = {}  # a window's latest row, and the number of pairs in it
+        window: Window = ((0, len(ids)),)
+        for head, tail in pairs:
+            head_span, tail_span = spans[head], spans[tail]
+            if too_long:
+                window = choose_window(len(ids), head_span, tail_span, self.size)
+                head_span, tail_span = locate(head_span, window), locate(tail_span, window)
+            row = rows.get(window)
+            if row is None or row[1] == MAX_PAIRS_IN_ROW or self.markers:
+                content = [token for start, end in window for token in ids[start:end]] if too_long else ids
+                if self.markers:
+                    content, head_span, tail_span = mark(content, head_span, tail_span, self.markers)
+                row = rows[window] = [len(lengths), 0]
+                content = self.tokenise.prefix + content + self.tokenise.suffix
+                tokens.fromlist(content)
+                lengths.append(len(content))
+            row[1] += 1
+            units.fromlist([row[0], index, head, tail, *head_span, *tail_span, types[head], types[tail]])

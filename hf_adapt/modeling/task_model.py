@@ -1,0 +1,74 @@
+"""What the models of all tasks share: units out, ensembles, and strict loading."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import PreTrainedModel
+from transformers.utils import ModelOutput
+
+from .configuration import TaskConfig
+from .encoders import Encoder, make_encoder
+
+
+@dataclass
+class UnitOutput(ModelOutput):
+    loss: Tensor | None = None
+    logits: Tensor | None = None  # [U, K]
+    features: Tensor | None = None  # [U, d]
+
+
+class TaskModel(PreTrainedModel):
+    """One network, or an ensemble of several. Each has an `encoder` and a `head`, and returns (features, logits)."""
+
+    network_class: Any
+    accepts_loss_kwargs = False  # the loss is a mean, which Trainer must still divide when it accumulates
+    _supports_sdpa = True
+
+    def __init__(self, config: TaskConfig, encoder: Encoder | None = None) -> None:
+        super().__init__(config)
+        self.members: Any = nn.ModuleList(
+            self.network_class(config, encoder or make_encoder(config)) for _ in range(config.members)
+        )
+        self.post_init()
+
+    def _init_weights(self, module: nn.Module) -> None:
+        """Keep each layer's own initialisation. Loading fills every weight or fails."""
+
+    @classmethod
+    def from_pretrained(cls, name: Any, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:
+        model, info = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
+        if absent := sorted([*info["missing_keys"], *(key[0] for key in info["mismatched_keys"])]):
+            raise OSError(
+                f"{name} lacks {len(absent)} of the model's weights, such as {absent[0]}. "
+                "Its predictions would be random; restore the checkpoint or train it again."
+            )
+        return (model, info) if output_loading_info else model
+
+    @property
+    def feature_size(self) -> int:
+        return sum(member.feature_size for member in self.members)
+
+    def get_input_embeddings(self) -> nn.Embedding:
+        return self.members[0].encoder.get_input_embeddings()
+
+    def add_member(self, other: "TaskModel") -> None:
+        """Become an ensemble with another model of the same configuration."""
+        self.members.extend(other.members)
+        self.config.members = len(self.members)
+
+    def run_members(self, inputs: tuple[Any, ...], labels: Tensor | None, weights: Tensor | None) -> UnitOutput:
+        outputs = [member(*inputs) for member in self.members]
+        features, logits = outputs[0]
+        if len(outputs) > 1:
+            features = torch.cat([output[0] for output in outputs], dim=-1)
+            logits = torch.stack([output[1].log_softmax(-1) for output in outputs]).logsumexp(0)
+            logits = logits - math.log(len(outputs))
+        loss = None
+        if labels is not None:
+            losses = functional.cross_entropy(logits, labels, reduction="none")
+            loss = (losses if weights is None else losses * weights).mean()
+        return UnitOutput(loss=loss, logits=logits, features=features)
