@@ -1,0 +1,39 @@
+"""Domain and language adaptation for Hugging Face models. Importing this registers the Auto classes and pipeline."""
+
+from dataset_scripts import DataError, ReadOptions, load_corpus, read
+from hf_adapt import tasks
+from hf_adapt.adaptation import adapt, build_model
+from hf_adapt.methods import METHODS
+from hf_adapt.modeling.configuration import RelationConfig
+from hf_adapt.modeling.relation_model import RelationModel
+from hf_adapt.options import ModelOptions, ShiftOptions
+from hf_adapt.prediction import describe, evaluate, pipeline
+from hf_adapt.run import Run
+from hf_adapt.training.arguments import AdaptationArguments
+from hf_adapt.training.collapse import CollapseError
+from hf_adapt.training.trainer import AdaptationTrainer
+from hf_adapt.translation import Translator
+
+tasks.register()
+
+__all__ = [
+    "METHODS",
+    "AdaptationArguments",
+    "AdaptationTrainer",
+    "CollapseError",
+    "DataError",
+    "ModelOptions",
+    "ReadOptions",
+    "RelationConfig",
+    "RelationModel",
+    "Run",
+    "ShiftOptions",
+    "Translator",
+    "adapt",
+    "build_model",
+    "describe",
+    "evaluate",
+    "load_corpus",
+    "pipeline",
+    "read",
+]

@@ -1,0 +1,174 @@
+"""`adapt`: from labelled source data and raw target data to a saved model."""
+
+from dataclasses import asdict, fields, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from accelerate import PartialState
+from transformers import set_seed
+
+from dataset_scripts import DataError, ReadOptions, Record
+from hf_adapt.building.factory import build
+from hf_adapt.checkpoint import CARD, RUN_FILE, save_checkpoint
+from hf_adapt.data.examples import encode_labelled
+from hf_adapt.data.splits import Corpora, Data, encode_corpora, read_role
+from hf_adapt.evaluation.leakage import count_leakage
+from hf_adapt.hub.card import write_card
+from hf_adapt.hub.training import HubSync
+from hf_adapt.messages import logger
+from hf_adapt.methods import METHODS, find_parts
+from hf_adapt.methods.fit import Part
+from hf_adapt.options import ModelOptions, ShiftOptions, take_options
+from hf_adapt.prediction import evaluate, pipeline
+from hf_adapt.run import Run
+from hf_adapt.training.arguments import AdaptationArguments
+from hf_adapt.training.output_folder import check_output_folder, clear_old_states
+from hf_adapt.training.runner import Runner
+from hf_adapt.training.validation import validate
+from hf_adapt.translation import Translator
+
+OPTION_CLASSES = (ModelOptions, ShiftOptions, AdaptationArguments)
+
+
+def adapt(
+    source: Any,
+    target: Any = None,
+    *,
+    output_dir: str | Path,
+    method: str | None = None,
+    translation: Any = None,
+    translator: str | Translator | None = None,
+    target_labelled: Any = None,
+    target_dev: Any = None,
+    test: Any = None,
+    read_options: ReadOptions | None = None,
+    **options: Any,
+) -> Run:
+    """Train a model for the target, and save it in `output_dir` as a checkpoint that `AutoModel` loads.
+
+    Each corpus is records in any form that `hf_adapt.read` takes.
+
+    Args:
+        source: labelled data; several files or domains are pooled.
+        target: data of the target domain. Any labels in it are dropped.
+        method: a name from `hf_adapt.METHODS`, or several joined with `+`. Needed if there is anything to adapt to.
+        translation: the source in the target's language, with its labels.
+        translator: a translation model that makes `translation`.
+        target_labelled: labelled target data to train on.
+        target_dev: labelled target data that chooses the epoch and the threshold, and is not trained on.
+        test: labelled target data that is scored once, at the end, and chooses nothing.
+        options: fields of `ModelOptions`, `ShiftOptions` and `AdaptationArguments`.
+    """
+    model_options, shift, args = _sort_options(options | {"output_dir": str(output_dir)})
+    roles = {"target": target, "translation": translation, "target_labelled": target_labelled, "target_dev": target_dev}
+    parts = _choose_parts(method, target is not None, translation is not None, translator is not None)
+    check_output_folder(args)
+    given = {name: read_role(data, name, read_options) for name, data in roles.items() if data is not None}
+    corpora = Corpora(read_role(source, "source", read_options), **given)
+    test_records = None if test is None else read_role(test, "test set", read_options)
+    if translator is not None:
+        corpora = _with_translations(corpora, translator, shift)
+
+    set_seed(args.seed)
+    model, tokenizer, encoder = build(corpora.labelled(), corpora.texts(), model_options)
+    data = encode_corpora(corpora, model, tokenizer, args.validation_share, args.seed)
+    if test_records:
+        encode_labelled(model, tokenizer, test_records, "test set")  # a bad row should not surface after training
+    run = Run(
+        task="relations",
+        method="+".join(part.name for part in parts),
+        encoder=encoder if model.config.encoder_type != "hub" else _shareable(encoder, "local model"),
+        embeddings=model_options.embeddings and _shareable(model_options.embeddings, "local vectors"),
+        labels=model.config.labels,
+        negative_label=model.config.negative_label,
+        seed=args.seed,
+        records={name: len(records) for name, records in (corpora.given() | {"test": test_records}).items() if records},
+        citations=list(dict.fromkeys(part.citation for part in parts if part.citation)),
+        **asdict(shift),
+    )
+    hub = HubSync(args, run, tokenizer) if args.push_to_hub else None
+    PartialState().wait_for_everyone()  # every process has seen the output folder as it was
+    clear_old_states(args)
+    PartialState().wait_for_everyone()
+
+    runner = Runner(data, tokenizer, args, [hub] if hub else [])
+    run.model = model = runner.run(model, parts)
+    run.fits, run.output_dir = runner.fits, Path(args.output_dir)
+    _score_held_out(run, data)
+    if test_records:
+        pipe = pipeline(model, tokenizer, device=model.device)
+        run.scores["target test set"] = evaluate(pipe, test_records, resamples=0).scores
+        run.leaked = count_leakage(test_records, [*corpora.labelled(), *(corpora.target_dev or ())]).leaked
+    if args.should_save:
+        save_checkpoint(
+            model, tokenizer, run.output_dir, {RUN_FILE: run.to_json(), CARD: write_card(run, model.config)}
+        )
+        if hub:
+            hub.push_final()
+    PartialState().wait_for_everyone()
+    return run
+
+
+def build_model(source: Any, target: Any = None, seed: int = 0, **options: Any) -> tuple[Any, Any]:
+    """An untrained model for the source's labels, and its tokenizer. `options` are fields of `ModelOptions`."""
+    corpora = Corpora(read_role(source, "source"), None if target is None else read_role(target, "target"))
+    set_seed(seed)
+    return build(corpora.labelled(), corpora.texts(), ModelOptions(**options))[:2]
+
+
+def _sort_options(options: dict[str, Any]) -> tuple[ModelOptions, ShiftOptions, AdaptationArguments]:
+    known = [declared.name for kind in OPTION_CLASSES for declared in fields(kind)]
+    for name in options.keys() - known:
+        hint = "".join(f" Did you mean {match!r}?" for match in get_close_matches(name, known, 1))
+        raise TypeError(f"adapt() has no option {name!r}.{hint}")
+    model_options, shift, args = (take_options(kind, options) for kind in OPTION_CLASSES)
+    return model_options, shift, args
+
+
+def _choose_parts(method: str | None, target: bool, translation: bool, translator: bool) -> list[Part]:
+    if translation and translator:
+        raise ValueError("Give either the translation or a translator that makes it, not both.")
+    present = {name for name, given in {"target": target, "translation": translation or translator}.items() if given}
+    if method is None and present:
+        suited = [part.name for part in METHODS.values() if not part.needs or present & set(part.needs)]
+        raise ValueError(f"Name a method, since adapting can also harm. With this data: {', '.join(suited)}.")
+    parts = find_parts(method or "source-only")
+    for part in parts:
+        if part.needs and not present & set(part.needs):
+            raise ValueError(f"{part.name} needs data given as {' or '.join(f'--{role}' for role in part.needs)}.")
+    if "translation" in present and not any("translation" in part.needs for part in parts) and method != "source-only":
+        raise ValueError(f"{method} would not use the translation. Leave it out, or use translate-train+{method}.")
+    return parts
+
+
+def _with_translations(corpora: Corpora, translator: str | Translator, shift: ShiftOptions) -> Corpora:
+    if not isinstance(translator, Translator):
+        translator = Translator(
+            translator, source_language=shift.source_language, target_language=shift.target_language
+        )
+    # The document is what ties a translation to its original.
+    source: list[Record] = [{"document": record["text"]} | record for record in corpora.source]
+    translations = [each.record for each in translator.translate(source) if each.record is not None]
+    logger.info(translator.report)
+    if not translations:
+        raise DataError(f"{translator.name} translated none of the source. Choose another translator.")
+    return replace(corpora, source=source, translation=translations)
+
+
+def _shareable(name: Any, instead: str) -> str:
+    """A Hub id, but never a path of this machine."""
+    return instead if Path(name).expanduser().exists() else str(name)
+
+
+def _score_held_out(run: Run, data: Data) -> None:
+    held_out = {
+        "held-out source": data.source.validation,
+        "held-out translations": data.translation and data.translation.validation,
+        "target dev set": data.target_dev,
+    }
+    given = {name: examples for name, examples in held_out.items() if examples is not None}
+    chosen = next((fit.validation for fit in reversed(run.fits) if fit.validation), None)
+    if chosen and run.fits[-1].validation is None:  # the last fit changed the model, and had no data to set it by
+        run.model.config.threshold = validate(run.model, given[chosen], choose_threshold=True)[1]
+    run.scores = {name: validate(run.model, examples)[0] for name, examples in given.items()}

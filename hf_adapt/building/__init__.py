@@ -1,0 +1,1 @@
+"""From options and data to an untrained model and its tokenizer."""

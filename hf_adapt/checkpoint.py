@@ -1,0 +1,88 @@
+"""Writing and loading the final checkpoint: JSON, safetensors, the tokenizer and the modelling code."""
+
+import json
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoTokenizer
+
+from hf_adapt import modeling
+from hf_adapt.files import flush
+from hf_adapt.messages import no_weight_bars
+from hf_adapt.tasks import task_of
+
+CONFIG, RUN_FILE, CARD = "config.json", "run.json", "README.md"
+STAGING = ".saving"
+CODE = sorted(path for path in Path(modeling.__file__).parent.glob("*.py") if path.name != "__init__.py")
+OWN_FILES = (
+    CONFIG,
+    "model.safetensors",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    RUN_FILE,
+    CARD,
+    *(path.name for path in CODE),
+)
+
+
+def save_checkpoint(model: Any, tokenizer: Any, folder: Path, texts: Mapping[str, str] | None = None) -> None:
+    """Write the model, with any further `texts` by file name. An earlier model stays until the new one is written."""
+    staging = folder / STAGING
+    shutil.rmtree(staging, ignore_errors=True)
+    try:
+        staging.mkdir(parents=True)
+        _write(model, tokenizer, staging)
+        for name, text in (texts or {}).items():
+            (staging / name).write_text(text, encoding="utf-8")
+        flush(staging.iterdir())
+        # Nothing loads without the config, so it leaves first and arrives last.
+        (folder / CONFIG).unlink(missing_ok=True)
+        for name in sorted(OWN_FILES, key=CONFIG.__eq__):
+            if (staging / name).exists():
+                (staging / name).replace(folder / name)
+    except (OSError, SafetensorError) as error:
+        raise OSError(f"Cannot save the model to {folder}: {error}") from error
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+@no_weight_bars()
+def _write(model: Any, tokenizer: Any, folder: Path) -> None:
+    task = task_of(model.config)
+    pipeline_class = task.pipeline_class
+    implementation = f"{pipeline_class.__module__.rpartition('.')[2]}.{pipeline_class.__name__}"
+    model.config.custom_pipelines = {task.pipeline_name: {"impl": implementation, "pt": ["AutoModel"], "type": "text"}}
+    model.save_pretrained(folder)
+    for path in CODE:
+        shutil.copyfile(path, folder / path.name)
+    # The tokenizer is saved as it ran. Its own class may rebuild it differently in another release, and would record
+    # the path that it came from.
+    (folder / "tokenizer.json").write_text(tokenizer.backend_tokenizer.to_str(), encoding="utf-8")
+    special = {name: token for name in ("pad_token", "unk_token") if (token := getattr(tokenizer, name))}
+    settings = {"tokenizer_class": "TokenizersBackend", **special}
+    (folder / "tokenizer_config.json").write_text(json.dumps(settings, indent=2), encoding="utf-8")
+
+
+@no_weight_bars()
+def load_checkpoint(name: Any, **hub_options: Any) -> tuple[Any, Any]:
+    """The model and the tokenizer of a folder or Hub id. The installed code runs, never the checkpoint's copy."""
+    name = str(name)
+    try:
+        settings = transformers.PreTrainedConfig.get_config_dict(name, **hub_options)[0]
+    except (OSError, ValueError) as error:
+        raise OSError(f"{name} is neither a model's folder nor a Hub id that can be read: {error}") from None
+    if not str(settings.get("model_type")).startswith("hf_adapt"):
+        raise OSError(f"{name} holds no finished hf_adapt model. Give the output folder of a training run.")
+    config = AutoConfig.from_pretrained(name, trust_remote_code=False, **hub_options)
+    try:
+        model = task_of(config).model_class.from_pretrained(
+            name, config=config, dtype=torch.float32, use_safetensors=True, **hub_options
+        )
+    except SafetensorError as error:
+        raise OSError(f"The weights in {name} are damaged: {error}") from None
+    return model, AutoTokenizer.from_pretrained(name, config=config, trust_remote_code=False, **hub_options)

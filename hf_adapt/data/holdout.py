@@ -1,0 +1,42 @@
+"""Which records are held out for validation: whole documents, and translations with their originals."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dataset_scripts import DataError, Record
+
+MIN_DOCUMENTS = 10  # with fewer, nothing can be spared
+MAX_HELD_OUT = 5000  # documents; more would only slow every evaluation
+
+
+def _link(record: Record, name: str) -> str | None:
+    return None if record.get(name) is None else str(record[name])
+
+
+def hold_out(records: Sequence[Record], share: float, seed: int) -> np.ndarray:
+    """A mask over the records. Without a `document`, records of the same text form one."""
+    documents: dict[str, int] = {}
+    numbers = [documents.setdefault(_link(record, "document") or record["text"], len(documents)) for record in records]
+    count = min(int(np.ceil(share * len(documents))), MAX_HELD_OUT, len(documents) - 1)
+    if len(documents) < MIN_DOCUMENTS:
+        count = 0
+    return np.isin(numbers, np.random.default_rng(seed).permutation(len(documents))[:count])
+
+
+def follow_originals(translations: Sequence[Record], originals: Sequence[Record], held: np.ndarray) -> np.ndarray:
+    """The originals' mask, carried to their translations by `document`, else by `id`, else by position."""
+    for name in ("document", "id"):
+        links = [_link(record, name) for record in translations]
+        known = [_link(record, name) for record in originals]
+        if None not in links and None not in known and set(links) & set(known):
+            held_links = {link for link, out in zip(known, held, strict=True) if out}
+            return np.array([link in held_links for link in links])
+    if not held.any():
+        return np.zeros(len(translations), bool)
+    if len(translations) == len(originals):
+        return held
+    raise DataError(
+        f"The {len(translations)} translations cannot be matched to the {len(originals)} source records, so held-out "
+        'sentences would be trained on. Give each translation the "id" or "document" of its original.'
+    )

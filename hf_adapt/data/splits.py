@@ -1,0 +1,82 @@
+"""Read each of a run's corpora in its role, and encode it."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from dataset_scripts import DataError, ReadOptions, Record, iter_records
+from hf_adapt.data.examples import Examples, encode_labelled, encode_unlabelled
+from hf_adapt.data.holdout import follow_originals, hold_out
+
+
+def read_role(data: Any, name: str, options: ReadOptions | None = None) -> list[Record]:
+    """The records of one role. The target's labels are dropped here, before anything can see them."""
+    records = list(iter_records(data, replace(options or ReadOptions(), labels=name != "target")))
+    if not records:
+        raise DataError(f"The {name} is empty.")
+    for row, record in enumerate(records, 1):
+        if "entities" not in record or "text" not in record:
+            raise DataError(
+                f'The {name}, row {row}: no "text" with "entities". hf_adapt trains relation models, so every '
+                "record marks its entities by offsets, or with <e1> and <e2> in a table."
+            )
+    return records
+
+
+@dataclass(frozen=True)
+class Corpora:
+    source: list[Record]
+    target: list[Record] | None = None
+    translation: list[Record] | None = None
+    target_labelled: list[Record] | None = None
+    target_dev: list[Record] | None = None
+
+    def given(self) -> dict[str, list[Record]]:
+        return {role.name: records for role in fields(self) if (records := getattr(self, role.name))}
+
+    def texts(self) -> dict[str, list[str]]:
+        """The text that is trained on, by role."""
+        given = {name: records for name, records in self.given().items() if name != "target_dev"}
+        return {name: [record["text"] for record in records] for name, records in given.items()}
+
+    def labelled(self) -> list[Record]:
+        """The records whose labels are trained on."""
+        return [*self.source, *(self.translation or ()), *(self.target_labelled or ())]
+
+
+@dataclass(frozen=True)
+class Split:
+    train: Examples
+    validation: Examples | None
+
+
+@dataclass(frozen=True)
+class Data:
+    source: Split
+    target: Examples | None
+    translation: Split | None
+    target_labelled: Examples | None
+    target_dev: Examples | None
+
+
+def encode_corpora(corpora: Corpora, model: Any, tokenizer: Any, share: float, seed: int) -> Data:
+    def split(records: list[Record], name: str, held: np.ndarray) -> Split:
+        examples = encode_labelled(model, tokenizer, records, name)
+        out = held[examples.encoded.keys[:, 0]]
+        if out.all() or not out.any():
+            return Split(examples, None)
+        return Split(examples.select(~out), examples.select(out))
+
+    held = hold_out(corpora.source, share, seed)
+    source = split(corpora.source, "source", held)
+    target = translation = labelled = dev = None
+    if corpora.target:
+        target = encode_unlabelled(model, tokenizer, corpora.target, "target")
+    if records := corpora.translation:
+        translation = split(records, "translation", follow_originals(records, corpora.source, held))
+    if corpora.target_labelled:  # too scarce to hold any out
+        labelled = encode_labelled(model, tokenizer, corpora.target_labelled, "labelled target")
+    if corpora.target_dev:
+        dev = encode_labelled(model, tokenizer, corpora.target_dev, "target dev set")
+    return Data(source, target, translation, labelled, dev)

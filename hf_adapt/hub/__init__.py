@@ -1,0 +1,1 @@
+"""Sharing a checkpoint: its card, pushing it, and exporting it."""

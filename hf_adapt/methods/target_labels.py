@@ -1,0 +1,34 @@
+"""The three ways to use labelled target data. They wrap whichever method is chosen."""
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+from hf_adapt.methods.fit import Context, Fit, Train
+
+MAX_REPEATS = 8
+
+
+def join_target_labels(context: Context, fit: Fit) -> Fit:
+    """Add the labelled target to the fit's labelled stream, repeated until it is about a quarter of it."""
+    labelled = context.data.target_labelled
+    if labelled is None or context.options.target_labelled_mode != "joint":
+        return fit
+    stream = "source" if fit.source_model is None else "target"
+    examples = getattr(fit, stream)
+    for _ in range(min(max(round(len(examples) / len(labelled) / 3), 1), MAX_REPEATS)):
+        examples = examples.join(labelled)
+    return replace(fit, **{stream: examples})
+
+
+def after_method(context: Context, fit: Fit, proceed: Train) -> Any:
+    """Fine-tune the method's model, or average its probabilities with a target-only model's (Zou et al. 2018)."""
+    labelled, mode = context.data.target_labelled, context.options.target_labelled_mode
+    if labelled is None or mode == "joint":
+        return proceed(fit)
+    fresh = deepcopy(fit.model) if mode == "ensemble" else None
+    model = proceed(fit)
+    if fresh is None:
+        return context.train(Fit("fine-tune", model, labelled, None))
+    model.add_member(context.train(Fit("target-only", fresh, labelled, None)))
+    return model

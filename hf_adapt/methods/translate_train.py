@@ -1,0 +1,18 @@
+"""Train on translations of the source, with its labels carried over (MT-Source in Zou et al. 2018)."""
+
+from dataclasses import replace
+from typing import Any
+
+from hf_adapt.methods.fit import Context, Fit, Part, Train
+from hf_adapt.methods.gan import CITATION
+
+
+def apply(context: Context, fit: Fit, proceed: Train) -> Any:
+    translation = context.data.translation
+    assert translation is not None
+    source = translation.train.join(fit.source if context.options.keep_source else None)
+    changes: Any = {"validation": translation.validation, "validation_name": "held-out translations"}
+    return proceed(replace(fit, name="translate-train", source=source, **changes))
+
+
+TRANSLATE_TRAIN = Part("translate-train", "stage", apply, ("translation",), CITATION)

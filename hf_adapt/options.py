@@ -1,0 +1,94 @@
+"""The options of a run. Each is declared once; the keyword, the flag, the help and the check come from its field."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from hf_adapt.modeling.configuration import check_choice
+
+
+def option(default: Any, help: str, **rules: Any) -> Any:
+    """A field with its help and its rules: `allowed`, `least` (inclusive) or `below` (exclusive)."""
+    return field(default=default, metadata={"help": help, **rules})
+
+
+def check_options(options: Any) -> None:
+    for declared in fields(options):
+        name, value, rules = declared.name, getattr(options, declared.name), declared.metadata
+        if value is None:
+            continue
+        if "allowed" in rules:
+            check_choice(name, value, rules["allowed"])
+        if "least" in rules and not value >= rules["least"]:
+            raise ValueError(f"{name} is {value}; it must be at least {rules['least']}.")
+        if "below" in rules and not value < rules["below"]:
+            raise ValueError(f"{name} is {value}; it must be below {rules['below']}.")
+
+
+@dataclass
+class ModelOptions:
+    """What model to build."""
+
+    encoder: str = option(
+        "auto", "cnn, pcnn, bilstm, or a Hub id or folder. auto picks a pretrained encoder that can read the data."
+    )
+    embeddings: str | None = option(
+        None,
+        "For cnn, pcnn and bilstm: a word2vec, GloVe or fastText file, or a Hub model whose tokenizer and input "
+        "embeddings are borrowed. Without it a tokenizer and vectors are trained from the data.",
+    )
+    embedding_size: int = option(128, "Size of the word vectors. Larger pretrained ones are reduced by PCA.", least=1)
+    freeze_embeddings: bool | None = option(None, "Keep the word vectors fixed. Default: if they are pretrained.")
+    hidden_size: int = option(230, "Filters, LSTM states and the classifier's hidden layer.", least=2)
+    dropout: float | None = option(None, "Default: 0.5, or 0.1 on a Hub encoder. 0 turns all off.", least=0, below=1)
+    max_length: int = option(256, "Tokens read at once. A longer text is read in windows.", least=16)
+    lexical_features: bool = option(True, "Join the entities' own words to the sentence features.")
+    relation_head: str = option(
+        "shared",
+        "For a Hub encoder. shared: one pass for all pairs of a text. marked: a pass per pair, with entity markers.",
+        allowed=("shared", "marked"),
+    )
+    pairs: str = option(
+        "listed",
+        "listed: classify the pairs under `relations`. all: unlisted pairs are negatives, and prediction searches all.",
+        allowed=("listed", "all"),
+    )
+    negative_label: str | None = option(
+        None, "The label that means no relation. Default: the one named None, NA, Other or no_relation."
+    )
+
+    def __post_init__(self) -> None:
+        check_options(self)
+
+
+@dataclass
+class MethodOptions:
+    """How to adapt. `AdaptationArguments` joins these to `TrainingArguments`."""
+
+    adversarial_weight: float | None = option(None, "Lambda, the adversary's weight. Default: by method.", least=0)
+    discriminator_steps: int = option(1, "gan: discriminator updates before each encoder update.", least=1)
+    discriminator_learning_rate: float = option(1e-3, "The discriminators' peak learning rate.", least=0)
+    keep_source: bool = option(False, "translate-train: train on the source as well as on its translations.")
+    target_labelled_mode: str = option(
+        "joint",
+        "joint: train on the labelled target with the source. fine-tune: train on it afterwards. "
+        "ensemble: average with a model trained on it alone.",
+        allowed=("joint", "fine-tune", "ensemble"),
+    )
+    negative_ratio: float = option(5.0, "Negative pairs drawn for each positive one in an epoch; 0 keeps all.", least=0)
+    validation_share: float = option(0.1, "Share of the source's documents held out.", least=0, below=1)
+    patience: int = option(8, "Evaluations without a better score before stopping; 0 never stops early.", least=0)
+
+
+@dataclass
+class ShiftOptions:
+    """What lies between source and target. The model card states these."""
+
+    source_domain: str | None = option(None, "A name for the source's domain, for the model card.")
+    target_domain: str | None = option(None, "A name for the target's domain, for the model card.")
+    source_language: str | None = option(None, "The source's language code, for the card and the translator.")
+    target_language: str | None = option(None, "The target's language code, for the card and the translator.")
+
+
+def take_options(kind: Any, given: dict[str, Any]) -> Any:
+    """Build `kind` from the entries of `given` that it declares, and remove them."""
+    return kind(**{declared.name: given.pop(declared.name) for declared in fields(kind) if declared.name in given})

@@ -1,0 +1,75 @@
+"""Using a trained model: its pipeline, and its scores on labelled records."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from dataset_scripts import ReadOptions, Record, iter_records
+from hf_adapt.checkpoint import load_checkpoint
+from hf_adapt.evaluation.scoring import Evaluation, score_predictions
+from hf_adapt.tasks import task_of
+from hf_adapt.translation import Translator
+
+
+def pipeline(model: Any, tokenizer: Any = None, revision: str | None = None, **options: Any) -> Any:
+    """The transformers pipeline of a checkpoint's folder or Hub id, or of a model with its tokenizer.
+
+    Code that came with the checkpoint is never run. `options` go to the pipeline: `device`, `batch_size`, `bf16`,
+    `pairs`, `threshold`, `probabilities`.
+    """
+    if tokenizer is None:
+        if hasattr(model, "config"):
+            raise ValueError("A model needs its tokenizer: hf_adapt.pipeline(model, tokenizer). Or give its folder.")
+        model, tokenizer = load_checkpoint(model, revision=revision)
+    task = task_of(model.config)
+    return task.pipeline_class(model=model.eval(), tokenizer=tokenizer, task=task.pipeline_name, **options)
+
+
+def evaluate(
+    model: Any,
+    data: Any,
+    translator: Translator | None = None,
+    resamples: int = 1000,
+    read_options: ReadOptions | None = None,
+) -> Evaluation:
+    """Score a checkpoint or a pipeline on labelled data, with bootstrap intervals.
+
+    With a `translator`, the model reads translations of the data: the translate-test baseline.
+    """
+    pipe = model if callable(model) and hasattr(model, "tokenizer") else pipeline(model)
+    config = pipe.model.config
+    return score_predictions(
+        predict_labelled(pipe, iter_records(data, read_options), translator),
+        task=task_of(config).name,
+        negative_label=config.negative_label,
+        known_labels=config.labels,
+        resamples=resamples,
+    )
+
+
+def predict_labelled(
+    pipe: Any, records: Iterable[Record], translator: Translator | None = None, **options: Any
+) -> Iterator[Record]:
+    """Predictions to be scored. A labelled record that lists no relations has none."""
+    records = ({"relations": []} | record for record in records)
+    if translator is None:
+        yield from pipe(records, **options)
+        return
+    translations = list(translator.translate(records))
+    predictions = iter(pipe([each.record for each in translations if each.record is not None], **options))
+    for translation in translations:
+        # The pairs of an entity that was lost get no prediction, and so count as misses.
+        found = () if translation.record is None else next(predictions)["relations"]
+        origin = translation.entity_origins
+        relations = [pair | {"head": origin[pair["head"]], "tail": origin[pair["tail"]]} for pair in found]
+        yield translation.original | {"relations": relations, "gold": translation.original["relations"]}
+
+
+def describe(prediction: Record) -> str:
+    """A prediction for people: its text, then a line for each relation."""
+    text = prediction["text"]
+    names = [text[entity["start"] : entity["end"]] for entity in prediction["entities"]]
+    lines = [
+        f"  {names[pair['head']]} -[{pair['label']}]-> {names[pair['tail']]}  ({pair['score']:.2f})"
+        for pair in prediction["relations"]
+    ]
+    return "\n".join([text, *lines])

@@ -1,0 +1,62 @@
+"""Recognise a model that training has ruined, so that it is not saved as a success."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from hf_adapt.data.examples import NO_LABEL, Examples
+from hf_adapt.methods.fit import Fit
+from hf_adapt.modeling.inference import decide, predict_probabilities
+from hf_adapt.training.validation import best_threshold, score_guesses
+
+SAMPLE = 1000  # units
+MIN_UNITS = 30  # fewer may well share one label
+MIN_STEPS = 30  # a shorter fit is a trial, and has learned too little to judge
+MIN_GAIN = 0.02
+
+
+class CollapseError(ValueError):
+    """Training diverged, or the adversary erased what the model had learned."""
+
+    def __init__(self, fit_name: str, finding: str) -> None:
+        super().__init__(
+            f"The {fit_name} fit collapsed: {finding}. No model was saved. Lower the learning rate or "
+            "adversarial_weight; if the target's mix of labels is unlike the source's, try mapda or source-only."
+        )
+
+
+def check_finite(fit_name: str, values: dict[str, float]) -> None:
+    for name, value in values.items():
+        if not math.isfinite(value):
+            raise CollapseError(fit_name, f"its {name} became NaN or infinite")
+
+
+def _sample(examples: Examples) -> Examples:
+    """Whole rows, from all over the data."""
+    rows = np.unique(examples.encoded.rows, return_inverse=True)[1]
+    return examples.select(rows % (len(examples) // SAMPLE + 1) == 0)
+
+
+def find_collapse(fit: Fit, scores: list[float], kept: float | None) -> str | None:
+    """What is wrong with the fit's model, if anything. `kept` is its validation score, out of all the `scores`."""
+    model, config = fit.model, fit.model.config
+    if kept is not None and kept < max(scores) / 2:
+        return f"its score on the {fit.validation_name} fell from {max(scores):.1%} to {kept:.1%}"
+    translated = fit.source_model is not None and fit.target is not None and (fit.target.labels != NO_LABEL).any()
+    trained: Any = fit.target if translated else fit.source
+    trained = _sample(trained.select(trained.labels[:, 0] != NO_LABEL))
+    probabilities = predict_probabilities(model, trained.encoded)
+    threshold = best_threshold(probabilities, trained.labels, config.negative_id) if config.pairs == "all" else None
+
+    def micro_f1(guesses: Any) -> float:
+        return score_guesses(guesses, trained.labels, config)["micro_f1"]
+
+    constant = max(micro_f1(np.full(len(trained), label)) for label in range(config.num_labels))
+    if micro_f1(decide(probabilities, config.negative_id, threshold)) <= constant + MIN_GAIN * (1 - constant):
+        return "on its own training data it does no better than always giving one label"
+    if fit.target is not None and len(target := _sample(fit.target)) >= MIN_UNITS:
+        guesses = decide(predict_probabilities(model, target.encoded), config.negative_id, threshold)
+        if len(set(guesses)) == 1:
+            return f"it calls everything in the target {config.labels[guesses[0]]!r}"
+    return None

@@ -1,0 +1,66 @@
+"""Run a method's fits in order. On resuming, the sequence is replayed and each finished fit loads its result."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from hf_adapt.data.splits import Data
+from hf_adapt.methods.fit import Context, Fit, Part, Train
+from hf_adapt.methods.target_labels import after_method, join_target_labels
+from hf_adapt.run import FitSummary
+from hf_adapt.training.arguments import AdaptationArguments
+from hf_adapt.training.output_folder import STATES
+from hf_adapt.training.trainer import AdaptationTrainer
+
+
+class Runner:
+    def __init__(self, data: Data, tokenizer: Any, args: AdaptationArguments, callbacks: Sequence[Any] = ()) -> None:
+        self.data, self.tokenizer, self.args, self.callbacks = data, tokenizer, args, list(callbacks)
+        self.context = Context(data, args, self.train)
+        self.fits: list[FitSummary] = []
+
+    def run(self, model: Any, parts: Sequence[Part]) -> Any:
+        proceed: Train = self.train
+        for apply in reversed([after_method, *(part.apply for part in parts)]):
+            proceed = partial(_call, apply, self.context, proceed)
+        return proceed(Fit("source", model, self.data.source.train, self.data.source.validation))
+
+    def train(self, fit: Fit) -> Any:
+        fit = join_target_labels(self.context, fit)
+        if self.data.target_dev is not None:
+            fit = replace(fit, validation=self.data.target_dev, validation_name="target dev set")
+        args = copy(self.args)
+        folder = Path(self.args.output_dir) / STATES / f"fit-{len(self.fits) + 1}"
+        args.output_dir, args.push_to_hub = str(folder), False
+        if (chosen := args.resume_from_checkpoint) and chosen is not True:
+            # Other fits go on from their own latest state.
+            args.resume_from_checkpoint = chosen if Path(chosen).resolve().parent.name == folder.name else True
+        trainer = AdaptationTrainer(fit=fit, args=args, processing_class=self.tokenizer, callbacks=self.callbacks)
+        trainer.train()
+        labels = fit.model.config.labels
+        findings = trainer.wrapper.objective.findings()
+        self.fits.append(
+            FitSummary(
+                name=fit.name,
+                steps=trainer.state.global_step,
+                best_step=trainer.selection.best_step,
+                validation=None if fit.validation is None else fit.validation_name,
+                settings={
+                    "learning_rate": trainer.args.learning_rate,
+                    "epochs": round(trainer.state.max_steps / trainer.batches.steps_per_epoch, 2),
+                    "batch_size": trainer.get_total_train_batch_size(trainer.args),
+                    **({"adversarial_weight": trainer.wrapper.objective.weight} if fit.objective.adversarial else {}),
+                },
+                findings={name: dict(zip(labels, values, strict=True)) for name, values in findings.items()},
+                warnings=trainer.warnings,
+                history=[entry for entry in trainer.state.log_history if "train_runtime" not in entry],
+            )
+        )
+        return fit.model
+
+
+def _call(apply: Any, context: Context, proceed: Train, fit: Fit) -> Any:
+    return apply(context, fit, proceed)

@@ -1,0 +1,128 @@
+"""Batches as a pure function of the seed and the step, so that resuming and sharding need no state."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from hf_adapt.data.examples import Examples
+from hf_adapt.methods.objective import Phase
+
+BATCHES_SORTED_TOGETHER = 16  # more pads less; fewer mixes more
+MAX_ROWS_FACTOR = 4  # a batch of rows with few units holds at most about this many times the usual rows
+
+
+class Stream:
+    """An endless sequence of global batches, epoch after epoch, each of like length and of about as many units."""
+
+    def __init__(self, examples: Examples, batches: int, seed: tuple[int, ...], keep: np.ndarray) -> None:
+        """`keep[U]` is each unit's chance to be in an epoch."""
+        self.examples, self.batches, self.seed, self.keep = examples, batches, seed, keep
+        self.epoch, self.plan = -1, [np.empty(0)]
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        epoch, position = divmod(index, self.batches)
+        if epoch != self.epoch:
+            self.epoch, self.plan = epoch, self._plan(np.random.default_rng([*self.seed, epoch]))
+        return self.plan[position % len(self.plan)]
+
+    def _plan(self, random: np.random.Generator) -> list[np.ndarray]:
+        encoded = self.examples.encoded
+        units = np.flatnonzero(random.random(len(self.keep)) < self.keep)
+        rows, row_of_unit, sizes = np.unique(encoded.rows[units], return_inverse=True, return_counts=True)
+        batches = min(self.batches, len(rows))
+        shuffled = random.permutation(len(rows))
+        groups = shuffled * math.ceil(batches / BATCHES_SORTED_TOGETHER) // len(rows)
+        # Every other group runs from long to short, so that a batch across two groups is of like length too.
+        order = np.lexsort((shuffled, encoded.lengths[rows] * (1 - 2 * (groups % 2)), groups))
+        # Equal numbers of units give each the same weight in its batch's mean, whatever its text's length.
+        load = np.maximum(sizes[order], sizes.mean() / MAX_ROWS_FACTOR).cumsum()
+        steps = np.arange(1, batches)
+        cuts = np.searchsorted(load, load[-1] * steps / batches, side="right")
+        cuts = np.maximum.accumulate((cuts - steps).clip(0, len(rows) - batches)) + steps  # none is left empty
+        place = np.argsort(order)[row_of_unit]
+        by_place = np.argsort(place, kind="stable")
+        plan = np.split(units[by_place], np.searchsorted(place[by_place], cuts))
+        return [plan[index] for index in random.permutation(batches)]
+
+
+def keep_chances(examples: Examples, negative_id: int | None, ratio: float) -> np.ndarray:
+    negative = examples.labels[:, 0] == negative_id
+    if not ratio or negative.all() or not negative.any():
+        return np.ones(len(examples))
+    return np.where(negative, min(1.0, ratio * (~negative).sum() / negative.sum()), 1.0)
+
+
+def expected_rows(examples: Examples, keep: np.ndarray) -> float:
+    """About how many rows an epoch reads."""
+    return float(np.minimum(np.bincount(examples.encoded.rows, keep), 1).sum())
+
+
+@dataclass(frozen=True)
+class Sharding:
+    """A global batch is dealt out, row by row, to the accumulated batches of all processes."""
+
+    accumulation: int = 1
+    processes: int = 1
+    rank: int = 0
+
+
+class Batches(torch.utils.data.Dataset):
+    """Item i is this process's i-th batch of the whole fit."""
+
+    def __init__(
+        self,
+        examples: dict[str, Examples],
+        leader: str,
+        phases: tuple[Phase, ...],
+        config: Any,
+        args: Any,
+        sharding: Sharding,
+    ) -> None:
+        """An epoch is one pass over the `leader` stream. The other cycles at as many units to a batch."""
+        self.phases, self.sharding, self.classes = phases, sharding, config.num_labels
+        self.smoothing = args.label_smoothing_factor
+        size = args.per_device_train_batch_size * sharding.accumulation * sharding.processes
+        ratio = args.negative_ratio if config.pairs == "all" else 0
+        keep = {name: keep_chances(stream, config.negative_id, ratio) for name, stream in examples.items()}
+        rows = {name: expected_rows(stream, keep[name]) for name, stream in examples.items()}
+        epoch = math.ceil(rows[leader] / size)
+        self.steps_per_epoch = epoch * len(phases)
+        seed = args.seed if args.data_seed is None else args.data_seed
+        self.streams = {}
+        for side, (name, stream) in enumerate(examples.items()):
+            matched = math.ceil(epoch * (keep[name].sum() / keep[leader].sum()))
+            batches = 1 if rows[name] <= size else max(matched, math.ceil(rows[name] / (2 * size)))
+            for number in range(len(phases)):
+                self.streams[name, number] = Stream(stream, batches, (seed, side, number), keep[name])
+
+    def __len__(self) -> int:
+        """Batches in an epoch."""
+        return self.steps_per_epoch * self.sharding.accumulation
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        step, accumulated = divmod(index, self.sharding.accumulation)
+        cycle, number = divmod(step, len(self.phases))
+        shard = accumulated * self.sharding.processes + self.sharding.rank
+        names = [name for name in ("source", "target") if getattr(self.phases[number], name)]
+        return {"phase": number} | {name: self._cut(self.streams[name, number], cycle, shard) for name in names}
+
+    def _cut(self, stream: Stream, index: int, shard: int) -> dict[str, Any]:
+        examples, whole = stream.examples, stream[index]
+        units, present = whole, 1.0
+        if (shards := self.sharding.accumulation * self.sharding.processes) > 1:
+            units = whole[np.unique(examples.encoded.rows[whole], return_inverse=True)[1] % shards == shard]
+            if not len(units):
+                units, present = whole[:1], 0.0
+        labels = examples.distributions(units, self.classes)
+        if self.smoothing:
+            labels += self.smoothing * (labels.mean(1, keepdims=True) - labels)
+        return {
+            "inputs": examples.encoded.batch(units),
+            "labels": torch.from_numpy(labels),
+            "weights": torch.from_numpy(examples.weights[units]),
+            "present": torch.full((len(units),), present),
+            "count": len(whole),
+        }

@@ -1,0 +1,41 @@
+"""The model that is trained: the task model with its objective, so that DDP and resuming see every parameter."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import PreTrainedConfig, PreTrainedModel
+
+from hf_adapt.methods.objective import Objective, Step, Units
+
+
+class AdaptationModel(PreTrainedModel):
+    accepts_loss_kwargs = False
+
+    def __init__(self, model: Any, objective: Objective, source_model: Any = None) -> None:
+        super().__init__(PreTrainedConfig())
+        self.model, self.objective, self.source_model = model, objective, source_model
+
+    def forward(self, phase: int, progress: float, source: Any = None, target: Any = None) -> dict[str, Tensor]:
+        step = Step(self.objective.phases[phase], progress)
+        with torch.set_grad_enabled(step.phase.trains_model):
+            source_units = _units(self.source_model or self.model, source)
+            target_units = _units(self.model, target)
+        return self.objective(source_units, target_units, step)
+
+    def learned_state(self) -> dict[str, Tensor]:
+        """What training changes. The frozen rest is rebuilt when a run resumes."""
+        state = {name: parameter for name, parameter in self.named_parameters() if parameter.requires_grad}
+        state |= dict(self.objective.named_buffers("objective"))
+        return {name: values.detach() for name, values in state.items()}
+
+    def load_learned_state(self, state: dict[str, Tensor]) -> None:
+        for name, values in self.learned_state().items():
+            values.copy_(state[name])
+
+
+def _units(model: Any, batch: dict[str, Any] | None) -> Units | None:
+    if batch is None:
+        return None
+    output = model(**batch["inputs"])
+    return Units(output.features, output.logits, batch["labels"], batch["weights"], batch["present"], batch["count"])
