@@ -1,0 +1,1 @@
+"""The `hf-adapt` command: argument parsing and printing only. A command's module has `configure` and `run`."""

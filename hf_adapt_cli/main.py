@@ -1,0 +1,46 @@
+"""The entry point. Only the chosen command is imported, so `hf-adapt --help` needs no torch."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+
+COMMANDS = {
+    "demo": "train on a small built-in English and Chinese corpus",
+    "train": "train a model for the target and save it",
+    "predict": "write a model's predictions as JSON Lines",
+    "evaluate": "score a model on labelled data",
+    "compare": "train methods times seeds on one shift, and tabulate them",
+    "convert": "write any readable data as records, and count them",
+    "translate": "translate records with their entities",
+    "push": "upload a checkpoint to the Hub",
+    "export": "export a checkpoint to ONNX",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="hf-adapt", description="Adapt a model to another domain or language.")
+    parser.add_argument("--version", action="version", version=version("hf-adapt"))
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".", allow_abbrev=False)
+        if words[:1] == [name]:
+            module = import_module(f"hf_adapt_cli.{name}")
+            module.configure(command)
+    args = parser.parse_args(words)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+            module.run(args)
+    except BrokenPipeError:  # the reader, such as `head`, has all it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ValueError, OSError) as error:
+        print(f"hf-adapt {args.command}: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
