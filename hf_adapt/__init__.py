@@ -4,8 +4,9 @@ from dataset_scripts import DataError, ReadOptions, load_corpus, read
 from hf_adapt import tasks
 from hf_adapt.adaptation import adapt, build_model
 from hf_adapt.methods import METHODS
-from hf_adapt.modeling.configuration import RelationConfig
+from hf_adapt.modeling.configuration import RelationConfig, TextConfig
 from hf_adapt.modeling.relation_model import RelationModel
+from hf_adapt.modeling.text_model import TextModel
 from hf_adapt.options import ModelOptions, ShiftOptions
 from hf_adapt.prediction import describe, evaluate, pipeline
 from hf_adapt.run import Run
@@ -28,6 +29,8 @@ __all__ = [
     "RelationModel",
     "Run",
     "ShiftOptions",
+    "TextConfig",
+    "TextModel",
     "Translator",
     "adapt",
     "build_model",

@@ -22,6 +22,7 @@ from hf_adapt.methods.fit import Part
 from hf_adapt.options import ModelOptions, ShiftOptions, take_options
 from hf_adapt.prediction import evaluate, pipeline
 from hf_adapt.run import Run
+from hf_adapt.tasks import task_of
 from hf_adapt.training.arguments import AdaptationArguments
 from hf_adapt.training.output_folder import check_output_folder, clear_old_states
 from hf_adapt.training.runner import Runner
@@ -71,12 +72,12 @@ def adapt(
         corpora = _with_translations(corpora, translator, shift)
 
     set_seed(args.seed)
-    model, tokenizer, encoder = build(corpora.labelled(), corpora.texts(), model_options)
+    model, tokenizer, encoder = build(corpora, model_options)
     data = encode_corpora(corpora, model, tokenizer, args.validation_share, args.seed)
     if test_records:
         encode_labelled(model, tokenizer, test_records, "test set")  # a bad row should not surface after training
     run = Run(
-        task="relations",
+        task=task_of(model.config).name,
         method="+".join(part.name for part in parts),
         encoder=encoder if model.config.encoder_type != "hub" else _shareable(encoder, "local model"),
         embeddings=model_options.embeddings and _shareable(model_options.embeddings, "local vectors"),
@@ -114,7 +115,7 @@ def build_model(source: Any, target: Any = None, seed: int = 0, **options: Any) 
     """An untrained model for the source's labels, and its tokenizer. `options` are fields of `ModelOptions`."""
     corpora = Corpora(read_role(source, "source"), None if target is None else read_role(target, "target"))
     set_seed(seed)
-    return build(corpora.labelled(), corpora.texts(), ModelOptions(**options))[:2]
+    return build(corpora, ModelOptions(**options))[:2]
 
 
 def _sort_options(options: dict[str, Any]) -> tuple[ModelOptions, ShiftOptions, AdaptationArguments]:
@@ -148,7 +149,7 @@ def _with_translations(corpora: Corpora, translator: str | Translator, shift: Sh
             translator, source_language=shift.source_language, target_language=shift.target_language
         )
     # The document is what ties a translation to its original.
-    source: list[Record] = [{"document": record["text"]} | record for record in corpora.source]
+    source: list[Record] = [{"document": record.get("text")} | record for record in corpora.source]
     translations = [each.record for each in translator.translate(source) if each.record is not None]
     logger.info(translator.report)
     if not translations:

@@ -51,12 +51,17 @@ def save_checkpoint(model: Any, tokenizer: Any, folder: Path, texts: Mapping[str
         shutil.rmtree(staging, ignore_errors=True)
 
 
+def _reference(definition: type) -> str:
+    return f"{definition.__module__.rpartition('.')[2]}.{definition.__name__}"
+
+
 @no_weight_bars()
 def _write(model: Any, tokenizer: Any, folder: Path) -> None:
     task = task_of(model.config)
-    pipeline_class = task.pipeline_class
-    implementation = f"{pipeline_class.__module__.rpartition('.')[2]}.{pipeline_class.__name__}"
-    model.config.custom_pipelines = {task.pipeline_name: {"impl": implementation, "pt": ["AutoModel"], "type": "text"}}
+    model.config.auto_map = dict.fromkeys(model.auto_classes, _reference(task.model_class))
+    if not task.stock_pipeline:
+        entry = {"impl": _reference(task.pipeline_class), "pt": ["AutoModel"], "type": "text"}
+        model.config.custom_pipelines = {task.pipeline_name: entry}
     model.save_pretrained(folder)
     for path in CODE:
         shutil.copyfile(path, folder / path.name)
@@ -64,7 +69,7 @@ def _write(model: Any, tokenizer: Any, folder: Path) -> None:
     # the path that it came from.
     (folder / "tokenizer.json").write_text(tokenizer.backend_tokenizer.to_str(), encoding="utf-8")
     special = {name: token for name in ("pad_token", "unk_token") if (token := getattr(tokenizer, name))}
-    settings = {"tokenizer_class": "TokenizersBackend", **special}
+    settings = {"tokenizer_class": "TokenizersBackend", "padding_side": "right", **special}
     (folder / "tokenizer_config.json").write_text(json.dumps(settings, indent=2), encoding="utf-8")
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from hf_adapt.modeling.configuration import check_choice
+from hf_adapt.modeling.configuration import CLASSIFIERS, check_choice
 
 
 def option(default: Any, help: str, **rules: Any) -> Any:
@@ -28,8 +28,9 @@ def check_options(options: Any) -> None:
 class ModelOptions:
     """What model to build."""
 
+    task: str | None = option(None, "Default: as the source's fields tell.", allowed=("relations", "text"))
     encoder: str = option(
-        "auto", "cnn, pcnn, bilstm, or a Hub id or folder. auto picks a pretrained encoder that can read the data."
+        "auto", "bow, cnn, pcnn, bilstm, or a Hub id or folder. auto picks a pretrained encoder that can read the data."
     )
     embeddings: str | None = option(
         None,
@@ -40,7 +41,13 @@ class ModelOptions:
     freeze_embeddings: bool | None = option(None, "Keep the word vectors fixed. Default: if they are pretrained.")
     hidden_size: int = option(230, "Filters, LSTM states and the classifier's hidden layer.", least=2)
     dropout: float | None = option(None, "Default: 0.5, or 0.1 on a Hub encoder. 0 turns all off.", least=0, below=1)
-    max_length: int = option(256, "Tokens read at once. A longer text is read in windows.", least=16)
+    max_length: int | None = option(
+        None,
+        "Tokens read at once. Beyond it, a pair gets a window and a whole text keeps its start and end. "
+        "Default: 256, or 2048 for whole texts on cnn and bilstm.",
+        least=16,
+    )
+    classifier: str | None = option(None, "For bow. Default: logistic.", allowed=CLASSIFIERS)
     lexical_features: bool = option(True, "Join the entities' own words to the sentence features.")
     relation_head: str = option(
         "shared",
@@ -74,9 +81,10 @@ class MethodOptions:
         "ensemble: average with a model trained on it alone.",
         allowed=("joint", "fine-tune", "ensemble"),
     )
+    linear_c: float | None = option(None, "C of the linear bow classifiers. Default: 0.1.", least=1e-9)
     negative_ratio: float = option(5.0, "Negative pairs drawn for each positive one in an epoch; 0 keeps all.", least=0)
     validation_share: float = option(0.1, "Share of the source's documents held out.", least=0, below=1)
-    patience: int = option(8, "Evaluations without a better score before stopping; 0 never stops early.", least=0)
+    patience: int = option(10, "Evaluations without a better score before stopping; 0 never stops early.", least=0)
 
 
 @dataclass

@@ -6,7 +6,7 @@ from typing import Any
 from dataset_scripts import ReadOptions, Record, iter_records
 from hf_adapt.checkpoint import load_checkpoint
 from hf_adapt.evaluation.scoring import Evaluation, score_predictions
-from hf_adapt.tasks import task_of
+from hf_adapt.tasks import RELATIONS, task_of
 from hf_adapt.translation import Translator
 
 
@@ -50,13 +50,17 @@ def predict_labelled(
     pipe: Any, records: Iterable[Record], translator: Translator | None = None, **options: Any
 ) -> Iterator[Record]:
     """Predictions to be scored. A labelled record that lists no relations has none."""
-    records = ({"relations": []} | record for record in records)
+    relations = task_of(pipe.model.config) is RELATIONS
+    records = ({"relations": []} | record if relations else record for record in records)
     if translator is None:
         yield from pipe(records, **options)
         return
     translations = list(translator.translate(records))
     predictions = iter(pipe([each.record for each in translations if each.record is not None], **options))
     for translation in translations:
+        if not relations:  # a text that could not be translated is read as it is
+            yield pipe(translation.original, **options) if translation.record is None else next(predictions)
+            continue
         # The pairs of an entity that was lost get no prediction, and so count as misses.
         found = () if translation.record is None else next(predictions)["relations"]
         origin = translation.entity_origins
@@ -65,8 +69,10 @@ def predict_labelled(
 
 
 def describe(prediction: Record) -> str:
-    """A prediction for people: its text, then a line for each relation."""
-    text = prediction["text"]
+    """A prediction for people: its text, then a line for each label."""
+    text = prediction.get("text") or " ".join(prediction["terms"])
+    if "score" in prediction:
+        return f"{text}\n  {prediction['label']}  ({prediction['score']:.2f})"
     names = [text[entity["start"] : entity["end"]] for entity in prediction["entities"]]
     lines = [
         f"  {names[pair['head']]} -[{pair['label']}]-> {names[pair['tail']]}  ({pair['score']:.2f})"

@@ -11,13 +11,13 @@ from hf_adapt.evaluation.tables import format_table, points
 @dataclass
 class FitSummary:
     name: str
-    steps: int
-    best_step: int | None  # the step whose weights were kept; None means the last
-    validation: str | None  # the data that chose it
     settings: dict[str, Any]
-    findings: dict[str, dict[str, float]]  # such as "class_weights", by label
-    warnings: list[str]
-    history: list[dict[str, float]]  # the named losses and the scores, as logged
+    steps: int = 0  # a linear fit has none
+    kept_step: int | None = None  # the step whose weights were kept; None means the last
+    validation: str | None = None  # the data that chose it
+    findings: dict[str, dict[str, float]] = field(default_factory=dict)  # such as "class_weights", by label
+    warnings: list[str] = field(default_factory=list)
+    history: list[dict[str, float]] = field(default_factory=list)  # the named losses and the scores, as logged
 
 
 @dataclass
@@ -38,6 +38,7 @@ class Run:
     fits: list[FitSummary] = field(default_factory=list)
     # By data: "held-out source", "held-out translations", "target dev set" and "target test set". Fractions.
     scores: dict[str, dict[str, float]] = field(default_factory=dict)
+    measures: dict[str, float] = field(default_factory=dict)  # by name, such as the effective sample size
     leaked: int = 0  # test records that are also in the labelled training data
     output_dir: Path | None = None  # not saved
     model: Any = field(default=None, repr=False, compare=False)  # not saved
@@ -62,11 +63,19 @@ class Run:
         ]
         if self.scores:
             rows = [[name, points(row["micro_f1"]), points(row["macro_f1"])] for name, row in self.scores.items()]
-            parts.append(format_table([["", "micro F1", "macro F1"], *rows]))
+            parts.append(
+                format_table(
+                    [
+                        ["", "accuracy" if self.task == "text" and not self.negative_label else "micro F1", "macro F1"],
+                        *rows,
+                    ]
+                )
+            )
         if weights := self.class_weights:
             rows = [[label, f"{weights[label]:.2f}"] for label in sorted(weights, key=weights.__getitem__)[::-1]]
             parts.append(format_table([["label", "class weight"], *rows]))
         notes = [warning for fit in self.fits for warning in fit.warnings]
+        notes += [f"{name.capitalize()}: {value:,.4g}." for name, value in self.measures.items()]
         if self.leaked:
             notes.append(f"{self.leaked:,} test records are also in the training data, so the score may be too high.")
         if self.method != "source-only" and not any(name.startswith("target") for name in self.scores):

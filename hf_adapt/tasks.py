@@ -1,38 +1,78 @@
 """The table of tasks, and their registration with transformers."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from transformers import AutoConfig, AutoModel
+import transformers
 from transformers.pipelines import PIPELINE_REGISTRY
 
+from dataset_scripts import Record
 from hf_adapt.modeling.relation_model import RelationModel
 from hf_adapt.modeling.relation_pipeline import RelationPipeline
+from hf_adapt.modeling.text_model import TextModel
+from hf_adapt.modeling.text_pipeline import TextPipeline
 
 
 @dataclass(frozen=True)
 class Task:
     name: Any
     model_class: Any
-    pipeline_name: str
-    pipeline_class: Any
+    pipeline_class: Any  # records in, records out
+    pipeline_name: str  # what `transformers.pipeline` calls the task
+    stock_pipeline: bool  # whether that name gives transformers' own pipeline
+    answers: Callable[[Record], Iterable[tuple[tuple[int, ...], str | None]]]  # each listed unit's place and label
+    example: Record  # an input, for cards and tracing
 
 
-TASKS = {task.name: task for task in [Task("relations", RelationModel, "relation-classification", RelationPipeline)]}
+RELATIONS = Task(
+    "relations",
+    RelationModel,
+    RelationPipeline,
+    "relation-classification",
+    False,
+    lambda record: [((pair["head"], pair["tail"]), pair.get("label")) for pair in record.get("relations") or ()],
+    {
+        "text": "Ada joined Acme.",
+        "entities": [{"start": 0, "end": 3}, {"start": 11, "end": 15}],
+        "relations": [{"head": 0, "tail": 1}],
+    },
+)
+TEXT = Task(
+    "text",
+    TextModel,
+    TextPipeline,
+    "text-classification",
+    True,
+    lambda record: [((), record.get("label"))],
+    {"text": "The kettle works well."},
+)
+TASKS = {task.name: task for task in (RELATIONS, TEXT)}
 
 
 def task_of(config: Any) -> Task:
     for task in TASKS.values():
         if config.model_type == task.model_class.config_class.model_type:
             return task
-    raise ValueError(
-        f"This is a {config.model_type!r} model, not one that hf_adapt trained. Give a run's output folder."
-    )
+    raise ValueError(f"This is a {config.model_type!r} model, not one of hf_adapt's. Give a run's output folder.")
+
+
+def find_task(source: Iterable[Record]) -> Task:
+    """The task that the source's fields tell."""
+    present = {name for record in source for name in ("relations", "label", "spans") if record.get(name)}
+    if {"relations", "label"} <= present:
+        raise ValueError("The source has both relations and labels of whole texts. Give the task: relations or text.")
+    if not present - {"spans"}:
+        found = "only spans, which hf_adapt cannot train on yet" if present else "no labels"
+        raise ValueError(f'The source has {found}. It needs a "label" for each text, or labelled "relations".')
+    return RELATIONS if "relations" in present else TEXT
 
 
 def register() -> None:
     for task in TASKS.values():
         config_class = task.model_class.config_class
-        AutoConfig.register(config_class.model_type, config_class, exist_ok=True)
-        AutoModel.register(config_class, task.model_class, exist_ok=True)
-        PIPELINE_REGISTRY.register_pipeline(task.pipeline_name, task.pipeline_class, AutoModel, type="text")
+        transformers.AutoConfig.register(config_class.model_type, config_class, exist_ok=True)
+        for name in task.model_class.auto_classes:
+            getattr(transformers, name).register(config_class, task.model_class, exist_ok=True)
+        if not task.stock_pipeline:
+            PIPELINE_REGISTRY.register_pipeline(task.pipeline_name, task.pipeline_class, transformers.AutoModel)

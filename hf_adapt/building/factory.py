@@ -1,104 +1,140 @@
 """Build the model that the options describe, with the labels and entity types of the data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from copy import deepcopy
 from itertools import chain
 from typing import Any
 
 from dataset_scripts import Record
 from hf_adapt.building.pretrained import choose_encoder, load_backbone, load_tokenizer
+from hf_adapt.building.terms import learn_terms, set_bigrams
 from hf_adapt.building.vectors import load_vectors
 from hf_adapt.building.vocabulary import train_tokenizer
+from hf_adapt.data.splits import Corpora
 from hf_adapt.evaluation.metrics import find_negative_label
-from hf_adapt.modeling.configuration import WORD_ENCODERS, RelationConfig
-from hf_adapt.modeling.encoded import PAD_MULTIPLE, Tokenisation
-from hf_adapt.modeling.encoders import make_encoder
-from hf_adapt.modeling.relation_model import RelationModel
+from hf_adapt.messages import logger
+from hf_adapt.modeling.configuration import WORD_ENCODERS
+from hf_adapt.modeling.encoded import Tokenisation, texts_of
 from hf_adapt.options import ModelOptions
+from hf_adapt.tasks import RELATIONS, TASKS, Task, find_task
 
 ADDED_NEGATIVE_LABEL = "no_relation"
+MAX_LABELS = 2000  # more is most likely a column of ids or free text
+DEFAULT_LENGTH, WHOLE_TEXT_LENGTH = 256, 2048
 
 
-def build(
-    labelled: Sequence[Record], texts: Mapping[str, Sequence[str]], options: ModelOptions
-) -> tuple[RelationModel, Any, str]:
-    """The model, its tokenizer and its encoder's name. `texts` holds each named corpus that the model must read."""
-    settings = _label_settings(labelled, options)
-    encoder = choose_encoder(list(texts.values())) if options.encoder == "auto" else str(options.encoder)
-    if encoder.lower() in WORD_ENCODERS:
-        encoder = encoder.lower()
-        tokenizer, pretrained, encoder_settings = _word_encoder(encoder, texts, options)
+def build(corpora: Corpora, options: ModelOptions) -> tuple[Any, Any, str]:
+    """The model, its tokenizer and its encoder's name."""
+    task = TASKS[options.task] if options.task else find_task(corpora.source)
+    settings = _label_settings(task, corpora.labelled(), options)
+    encoder, texts = _choose_encoder(corpora, options)
+    kind = encoder if encoder in (*WORD_ENCODERS, "bow") else "hub"
+    _check_fit(task, kind, options)
+    pretrained = None
+    if kind == "bow":
+        tokenizer, bigrams = learn_terms([*chain(*corpora.trained_on().values())])
+        sizes = {"vocab_size": len(tokenizer), "bigrams": len(bigrams), "classifier": options.classifier or "logistic"}
+    elif kind == "hub":
+        tokenizer, pretrained, sizes = _hub_encoder(encoder, options)
     else:
-        tokenizer, pretrained, encoder_settings = _hub_encoder(encoder, options)
+        tokenizer, pretrained, sizes = _word_encoder(task, texts, options)
     for name, corpus in texts.items():
         Tokenisation(tokenizer).check_readable(corpus, f"the {name}")
-    config = RelationConfig(
+    config = task.model_class.config_class(
         **settings,
-        **encoder_settings,
+        **sizes,
+        encoder_type=kind,
         freeze_embeddings=pretrained is not None if options.freeze_embeddings is None else options.freeze_embeddings,
         hidden_size=options.hidden_size,
-        lexical_features=options.lexical_features,
-        relation_head=options.relation_head,
-        pairs=options.pairs,
+        dropout=(0.1 if kind == "hub" else 0.5) if options.dropout is None else options.dropout,
     )
-    return RelationModel(config, make_encoder(config, pretrained)), tokenizer, encoder
+    model = task.model_class(config, pretrained)
+    if kind == "bow":
+        set_bigrams(model.members[0].encoder, bigrams)
+    return model, tokenizer, encoder
 
 
-def _label_settings(records: Sequence[Record], options: ModelOptions) -> dict[str, Any]:
-    labels = {relation.get("label") for record in records for relation in record.get("relations", ())} - {None}
-    negative = options.negative_label or find_negative_label(labels)
+def _choose_encoder(corpora: Corpora, options: ModelOptions) -> tuple[str, dict[str, list[str]]]:
+    """The encoder's name, and by role the texts that its tokenizer must read."""
+    name = str(options.encoder)
+    name = name.lower() if name.lower() in (*WORD_ENCODERS, "bow", "auto") else name
+    if name == "auto" and (options.classifier or "text" not in corpora.source[0]):
+        name = "bow"
+        logger.info("Encoder: bow, the one that reads counted terms and has a choice of classifier.")
+    if name == "bow":
+        return name, {}
+    texts = {role: texts_of(records, f"The {role}", 1) for role, records in corpora.trained_on().items()}
+    if name == "auto" and options.embeddings:
+        logger.info("Encoder: cnn, since embeddings are given.")
+        return "cnn", texts
+    return choose_encoder(list(texts.values())) if name == "auto" else name, texts
+
+
+def _check_fit(task: Task, kind: str, options: ModelOptions) -> None:
+    """Refuse what would not work, and options that would silently do nothing."""
+    kinds = task.model_class.config_class.encoder_types
+    if kind not in kinds:
+        raise ValueError(f"{kind} does not do the {task.name} task. Choose {', '.join(kinds[:-1])} or a Hub encoder.")
+    if options.embeddings is not None and kind not in WORD_ENCODERS:
+        raise ValueError(f"embeddings is for {', '.join(WORD_ENCODERS)}. Leave it out, or choose one as the encoder.")
+    if options.classifier is not None and kind != "bow":
+        raise ValueError("classifier is for the bow encoder. Leave it out, or choose bow.")
+    if options.relation_head != "shared" and (kind != "hub" or task is not RELATIONS):
+        raise ValueError("relation_head is for relations with a Hub encoder. Leave it out.")
+    if options.pairs != "listed" and task is not RELATIONS:
+        raise ValueError("pairs is for relations, and the source has labels of whole texts. Leave it out.")
+
+
+def _label_settings(task: Task, records: Sequence[Record], options: ModelOptions) -> dict[str, Any]:
+    labels = {label for record in records for _, label in task.answers(record) if label is not None}
+    negative = options.negative_label or (find_negative_label(labels) if task is RELATIONS else None)
     if options.pairs == "all":
         negative = negative or ADDED_NEGATIVE_LABEL
         labels.add(negative)
     elif negative is not None and negative not in labels:
         raise ValueError(f"negative_label is {negative!r}, but the labels are {', '.join(sorted(labels))}.")
-    if len(labels) < 2:
+    if not 2 <= len(labels) <= MAX_LABELS:
+        advice = ', or use pairs="all" to learn the unlisted pairs as negatives' if task is RELATIONS else ""
         raise ValueError(
-            f"Training needs at least two relation labels, and the source has {sorted(labels) or 'none'}. "
-            'Add examples of another label, or use pairs="all" to learn the unlisted pairs as negatives.'
+            f"Training needs from 2 to {MAX_LABELS} labels, and the source has {len(labels)}: {sorted(labels)[:5]}. "
+            f"Check which field holds them. Add examples of another label if there is only one{advice}."
         )
-    types = {entity.get("label") for record in records for entity in record["entities"]} - {None}
-    return {
+    settings = {
         "id2label": dict(enumerate(sorted(labels))),
         "label2id": {label: index for index, label in enumerate(sorted(labels))},
         "negative_label": negative,
-        "entity_types": sorted(types),
     }
+    if task is not RELATIONS:
+        return settings
+    types = {entity.get("label") for record in records for entity in record.get("entities", ())} - {None}
+    shape = {name: getattr(options, name) for name in ("lexical_features", "relation_head", "pairs")}
+    return settings | shape | {"entity_types": sorted(types)}
 
 
-def _word_encoder(name: str, texts: Mapping[str, Sequence[str]], options: ModelOptions) -> tuple[Any, Any, dict]:
-    if options.relation_head != "shared":
-        raise ValueError(f"relation_head={options.relation_head!r} is for Hub encoders; {name} uses position vectors.")
+def _word_encoder(task: Task, texts: dict[str, list[str]], options: ModelOptions) -> tuple[Any, Any, dict]:
     if options.embeddings is None:
         tokenizer, vectors = train_tokenizer(chain(*texts.values())), None
-        shape = len(tokenizer), options.embedding_size
+        rows, size = len(tokenizer), options.embedding_size
     else:
         tokenizer, vectors = load_vectors(str(options.embeddings), options.embedding_size)
-        shape = vectors.shape[0], vectors.shape[1]
-    settings = {
-        "encoder_type": name,
-        "vocab_size": shape[0],
-        "embedding_size": shape[1],
-        "dropout": 0.5 if options.dropout is None else options.dropout,
-        "max_length": options.max_length,
-    }
-    return tokenizer, vectors, settings
+        rows, size = vectors.shape
+    length = options.max_length or (DEFAULT_LENGTH if task is RELATIONS else WHOLE_TEXT_LENGTH)
+    return tokenizer, vectors, {"vocab_size": rows, "embedding_size": size, "max_length": length}
 
 
 def _hub_encoder(name: str, options: ModelOptions) -> tuple[Any, Any, dict]:
-    if options.embeddings is not None:
-        raise ValueError(f"embeddings is for cnn, pcnn and bilstm, and {name} has its own. Add --encoder cnn.")
     tokenizer, backbone = load_tokenizer(name), load_backbone(name, dropout=options.dropout != 0)
     backbone.config.name_or_path = ""  # it may be a local path, and the config is shared
-    # RoBERTa's positions count from its padding index.
-    reserved = getattr(getattr(backbone, "embeddings", None), "padding_idx", -1) + 1
-    positions = getattr(backbone.config, "max_position_embeddings", options.max_length + PAD_MULTIPLE) - reserved
-    table = backbone.get_input_embeddings()
-    settings = {
-        "encoder_type": "hub",
-        "encoder_config": backbone.config,
-        "vocab_size": table.num_embeddings,
-        "embedding_size": table.embedding_dim,
-        "dropout": 0.1 if options.dropout is None else options.dropout,
-        "max_length": min(options.max_length, positions) if positions > 0 else options.max_length,
+    length = options.max_length or DEFAULT_LENGTH
+    if (positions := getattr(backbone.config, "max_position_embeddings", 0)) > 0:
+        reserved = getattr(getattr(backbone, "embeddings", None), "padding_idx", -1) + 1  # as RoBERTa does
+        length = min(length, positions - reserved)
+    # A copy, since a parent config resets its child's choice of attention kernel.
+    rows, size = backbone.get_input_embeddings().weight.shape
+    sizes = {
+        "encoder_config": deepcopy(backbone.config),
+        "vocab_size": rows,
+        "embedding_size": size,
+        "max_length": length,
     }
-    return tokenizer, backbone, settings
+    return tokenizer, backbone, sizes

@@ -13,7 +13,7 @@ MIN_OCCURRENCES = 3  # the vocabulary is published with the model, so a rare wor
 MAX_PIECE_LENGTH = 20
 
 
-def _wrap(tokenizer: Tokenizer) -> PreTrainedTokenizerFast:
+def wrap(tokenizer: Tokenizer) -> PreTrainedTokenizerFast:
     return PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token=PAD, unk_token=UNKNOWN)
 
 
@@ -30,7 +30,7 @@ def train_tokenizer(texts: Iterable[str]) -> PreTrainedTokenizerFast:
         show_progress=False,
     )
     tokenizer.train_from_iterator(texts, trainer)
-    return _wrap(tokenizer)
+    return wrap(tokenizer)
 
 
 def tokenizer_for_words(words: Sequence[str]) -> PreTrainedTokenizerFast:
@@ -43,4 +43,4 @@ def tokenizer_for_words(words: Sequence[str]) -> PreTrainedTokenizerFast:
         handle_chinese_chars=False, strip_accents=False, lowercase=not cased
     )
     tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-    return _wrap(tokenizer)
+    return wrap(tokenizer)

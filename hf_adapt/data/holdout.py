@@ -17,7 +17,8 @@ def _link(record: Record, name: str) -> str | None:
 def hold_out(records: Sequence[Record], share: float, seed: int) -> np.ndarray:
     """A mask over the records. Without a `document`, records of the same text form one."""
     documents: dict[str, int] = {}
-    numbers = [documents.setdefault(_link(record, "document") or record["text"], len(documents)) for record in records]
+    names = (_link(record, "document") or record.get("text") or str(record["terms"]) for record in records)
+    numbers = [documents.setdefault(name, len(documents)) for name in names]
     count = min(int(np.ceil(share * len(documents))), MAX_HELD_OUT, len(documents) - 1)
     if len(documents) < MIN_DOCUMENTS:
         count = 0

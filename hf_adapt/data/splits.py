@@ -15,12 +15,6 @@ def read_role(data: Any, name: str, options: ReadOptions | None = None) -> list[
     records = list(iter_records(data, replace(options or ReadOptions(), labels=name != "target")))
     if not records:
         raise DataError(f"The {name} is empty.")
-    for row, record in enumerate(records, 1):
-        if "entities" not in record or "text" not in record:
-            raise DataError(
-                f'The {name}, row {row}: no "text" with "entities". hf_adapt trains relation models, so every '
-                "record marks its entities by offsets, or with <e1> and <e2> in a table."
-            )
     return records
 
 
@@ -35,10 +29,8 @@ class Corpora:
     def given(self) -> dict[str, list[Record]]:
         return {role.name: records for role in fields(self) if (records := getattr(self, role.name))}
 
-    def texts(self) -> dict[str, list[str]]:
-        """The text that is trained on, by role."""
-        given = {name: records for name, records in self.given().items() if name != "target_dev"}
-        return {name: [record["text"] for record in records] for name, records in given.items()}
+    def trained_on(self) -> dict[str, list[Record]]:
+        return {name: records for name, records in self.given().items() if name != "target_dev"}
 
     def labelled(self) -> list[Record]:
         """The records whose labels are trained on."""

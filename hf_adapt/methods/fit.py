@@ -21,6 +21,7 @@ class Fit:
     objective: type[Objective] = Objective
     source_model: Any = None  # a frozen model that reads the source instead; the target then sets the epoch
     freeze_head: bool = False
+    recolour: Callable[[Any], Any] | None = None  # changes a linear fit's training matrix
 
 
 Train = Callable[[Fit], Any]  # runs a fit and returns the trained model

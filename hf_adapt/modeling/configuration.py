@@ -6,6 +6,7 @@ from transformers import AutoConfig, PreTrainedConfig
 
 FORMAT_VERSION = 1
 WORD_ENCODERS = ("cnn", "pcnn", "bilstm")
+CLASSIFIERS = ("logistic", "svm", "perceptron")
 
 
 def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
@@ -18,8 +19,10 @@ class TaskConfig(PreTrainedConfig):
 
     sub_configs: ClassVar[dict[str, Any]] = {"encoder_config": AutoConfig}
 
+    encoder_types: ClassVar[tuple[str, ...]]
+
     format_version: int = FORMAT_VERSION
-    encoder_type: str = "cnn"  # a word encoder, or "hub" for the model that `encoder_config` describes
+    encoder_type: str = "cnn"  # "hub" stands for the model that `encoder_config` describes
     encoder_config: dict | PreTrainedConfig | None = None
     vocab_size: int = 2
     embedding_size: int = 100
@@ -28,6 +31,7 @@ class TaskConfig(PreTrainedConfig):
     dropout: float = 0.5
     max_length: int = 256
     negative_label: str | None = None
+    threshold: float | None = None  # the probability at which a label beats the negative class; None is argmax
     members: int = 1  # more than one is an ensemble, which averages their probabilities
 
     def __post_init__(self, **kwargs: Any) -> None:
@@ -36,7 +40,7 @@ class TaskConfig(PreTrainedConfig):
                 f"This checkpoint has format version {self.format_version}, and this hf_adapt reads versions up to "
                 f"{FORMAT_VERSION}. Upgrade hf_adapt to load it."
             )
-        check_choice("encoder_type", self.encoder_type, (*WORD_ENCODERS, "hub"))
+        check_choice("encoder_type", self.encoder_type, self.encoder_types)
         if isinstance(self.encoder_config, dict):
             # An `*_implementation` entry can name a kernel on the Hub, which transformers would fetch and run.
             settings = {key: value for key, value in self.encoder_config.items() if "_implementation" not in key}
@@ -48,12 +52,18 @@ class TaskConfig(PreTrainedConfig):
         return [self.id2label[index] for index in range(self.num_labels)]
 
     @property
+    def searches(self) -> bool:
+        """Whether every candidate is a unit, and negative unless it is labelled."""
+        return False
+
+    @property
     def negative_id(self) -> int | None:
         return None if self.negative_label is None else self.labels.index(self.negative_label)
 
 
 class RelationConfig(TaskConfig):
     model_type = "hf_adapt_relations"
+    encoder_types = (*WORD_ENCODERS, "hub")
 
     entity_types: list[str] | None = None  # ids count from 1; 0 is an absent or unknown type
     entity_type_size: int = 30
@@ -62,12 +72,32 @@ class RelationConfig(TaskConfig):
     lexical_features: bool = True
     relation_head: str = "shared"
     pairs: str = "listed"
-    threshold: float | None = None  # the probability at which a relation beats the negative class; None is argmax
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
         check_choice("relation_head", self.relation_head, ("shared", "marked"))
         check_choice("pairs", self.pairs, ("listed", "all"))
 
+    @property
+    def searches(self) -> bool:
+        return self.pairs == "all"
+
+
+class TextConfig(TaskConfig):
+    model_type = "hf_adapt_text"
+    encoder_types = ("bow", "cnn", "bilstm", "hub")
+
+    # For bow:
+    classifier: str = "logistic"
+    bigrams: int = 0
+    normalise: bool = False  # scale each text's vector to length 1
+    projection_size: int = 0
+    projection_sigmoid: bool = False
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        check_choice("classifier", self.classifier, CLASSIFIERS)
+
 
 RelationConfig.register_for_auto_class()
+TextConfig.register_for_auto_class()

@@ -1,6 +1,6 @@
 """Tokenised records as flat arrays, from which any batch is cut without a Python loop."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +9,9 @@ import torch
 
 PAD_MULTIPLE = 8  # few distinct shapes let the math libraries reuse their kernels
 MAX_UNREADABLE = 0.3
+TOKENISED_AT_ONCE = 2048
+
+Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Encoded:
     inputs: dict[str, np.ndarray]  # [U, ...] each, further arguments of the model
     pad_id: int
     max_length: int
+    counts: np.ndarray | None = None  # beside `tokens`, where those are the distinct terms of a bag
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -39,6 +43,7 @@ class Encoded:
         return replace(
             self,
             tokens=np.concatenate([self.tokens, other.tokens]),
+            counts=None if self.counts is None or other.counts is None else np.concatenate([self.counts, other.counts]),
             starts=np.concatenate([self.starts, other.starts + len(self.tokens)]),
             lengths=np.concatenate([self.lengths, other.lengths]),
             rows=np.concatenate([self.rows, other.rows + len(self.starts)]),
@@ -51,10 +56,21 @@ class Encoded:
         rows, unit_rows = np.unique(self.rows[units], return_inverse=True)
         positions = np.arange(self.widths(rows).max(initial=0))
         mask = positions < self.lengths[rows, None]
-        input_ids = np.where(mask, self.tokens.take(self.starts[rows, None] + positions, mode="clip"), self.pad_id)
+        places = self.starts[rows, None] + positions
+        input_ids = np.where(mask, self.tokens.take(places, mode="clip"), self.pad_id)
         arrays = {"input_ids": input_ids, "attention_mask": mask, "rows": unit_rows}
         arrays.update((name, values[units]) for name, values in self.inputs.items())
-        return {name: torch.from_numpy(values.astype(np.int64, copy=False)) for name, values in arrays.items()}
+        arrays = {name: values.astype(np.int64, copy=False) for name, values in arrays.items()}
+        if self.counts is not None:
+            arrays["counts"] = self.counts.take(places, mode="clip") * mask
+        return {name: torch.from_numpy(values) for name, values in arrays.items()}
+
+
+def texts_of(records: Sequence[Record], name: str, first_row: int) -> list[str]:
+    for row, record in enumerate(records, first_row):
+        if not isinstance(record.get("text"), str):
+            raise ValueError(f'{name}, row {row}: there is no "text". Only the bow encoder reads counted terms.')
+    return [record["text"] for record in records]
 
 
 class Tokenisation:
@@ -70,8 +86,10 @@ class Tokenisation:
         content = [index for index, sequence in enumerate(probe.sequence_ids) if sequence is not None]
         self.prefix, self.suffix = probe.ids[: content[0]], probe.ids[content[-1] + 1 :]
 
-    def __call__(self, texts: Sequence[str]) -> list[Any]:
-        return self.backend.encode_batch(texts, add_special_tokens=False)
+    def __call__(self, texts: Sequence[str], offsets: bool = True) -> Iterator[Any]:
+        encode = self.backend.encode_batch if offsets else self.backend.encode_batch_fast
+        for begin in range(0, len(texts), TOKENISED_AT_ONCE):
+            yield from encode(texts[begin : begin + TOKENISED_AT_ONCE], add_special_tokens=False)
 
     def unreadable_share(self, texts: Sequence[str]) -> float:
         """The share of letters that become the unknown token or fall apart into bytes, in a sample of the texts."""

@@ -3,6 +3,7 @@
 They read a text once, whatever the number of its units. Padding is on the right and never reaches a real token.
 """
 
+from copy import deepcopy
 from typing import Any
 
 import torch
@@ -86,9 +87,11 @@ class HubEncoder(nn.Module):
 
     def __init__(self, config: TaskConfig, backbone: nn.Module | None = None) -> None:
         super().__init__()
-        settings: Any = config.encoder_config
+        settings: Any = deepcopy(config.encoder_config)
         if backbone is None:
-            backbone = backbone_class(settings).from_config(settings, dtype=torch.float32, trust_remote_code=False)
+            backbone = backbone_class(settings).from_config(
+                settings, dtype=torch.float32, attn_implementation=None, trust_remote_code=False
+            )
         self.backbone: Any = backbone
         self.word_size = self.state_size = settings.hidden_size
         for module in list(self.backbone.modules()):
@@ -108,6 +111,5 @@ Encoder = WordEncoder | HubEncoder
 
 
 def make_encoder(config: TaskConfig, pretrained: Any = None) -> Encoder:
-    """`pretrained` is a table of word vectors or a loaded Hub model; without it the weights are random."""
     classes = {"cnn": ConvEncoder, "pcnn": ConvEncoder, "bilstm": LstmEncoder, "hub": HubEncoder}
     return classes[config.encoder_type](config, pretrained)

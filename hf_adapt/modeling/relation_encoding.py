@@ -9,15 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from .configuration import RelationConfig
-from .encoded import Encoded, Tokenisation
+from .encoded import Encoded, Record, Tokenisation, texts_of
 from .windows import Span, Window, choose_window, locate, mark
-
-Record = dict[str, Any]
 
 MAX_ENTITIES = 1000  # in a record of which every pair is a candidate
 MAX_PAIRS_IN_ROW = 256  # bounds the memory of a batch; further pairs get another copy of the row
-TOKENISED_AT_ONCE = 4096
 
 _start, _end = itemgetter(0), itemgetter(1)
 
@@ -59,8 +55,8 @@ def token_span(entity: Record, text: str, offsets: list[Span]) -> Span:
 
 
 class RelationEncoding:
-    def __init__(self, config: RelationConfig, tokenizer: Any) -> None:
-        self.config = config
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        self.config = config = model.config
         self.tokenise = Tokenisation(tokenizer)
         self.type_ids = {name: index for index, name in enumerate(config.entity_types or (), 1)}
         self.size = config.max_length - len(self.tokenise.prefix) - len(self.tokenise.suffix)
@@ -71,7 +67,7 @@ class RelationEncoding:
             self.size -= 4
 
     def encode(
-        self, records: Sequence[Record], pairs: str | None = None, name: str = "input", first_row: int = 1
+        self, records: Sequence[Record], name: str = "input", first_row: int = 1, pairs: str | None = None
     ) -> Encoded:
         """A unit's key is (record, head, tail).
 
@@ -79,20 +75,18 @@ class RelationEncoding:
         """
         pairs = pairs or self.config.pairs
         tokens, lengths, units = array("i"), array("q"), array("q")
-        for begin in range(0, len(records), TOKENISED_AT_ONCE):
-            chunk = records[begin : begin + TOKENISED_AT_ONCE]
-            for index, encoding in enumerate(self.tokenise([record["text"] for record in chunk]), begin):
-                record = records[index]
-                every_pair = pairs == "all" or (pairs == "listed-or-all" and record.get("relations") is None)
-                try:
-                    self._add(index, record, candidate_pairs(record, every_pair), encoding, tokens, lengths, units)
-                except ValueError as error:
-                    raise ValueError(f"{name}, row {first_row + index}: {error}") from None
-                except (KeyError, TypeError) as error:
-                    raise ValueError(
-                        f'{name}, row {first_row + index}: a record needs "entities" with whole-number "start" and '
-                        f'"end", and its "relations" need "head" and "tail" ({error!r}).'
-                    ) from None
+        for index, encoding in enumerate(self.tokenise(texts_of(records, name, first_row))):
+            record = records[index]
+            every_pair = pairs == "all" or (pairs == "listed-or-all" and record.get("relations") is None)
+            try:
+                self._add(index, record, candidate_pairs(record, every_pair), encoding, tokens, lengths, units)
+            except ValueError as error:
+                raise ValueError(f"{name}, row {first_row + index}: {error}") from None
+            except (KeyError, TypeError) as error:
+                raise ValueError(
+                    f'{name}, row {first_row + index}: a record needs "entities" with whole-number "start" and '
+                    f'"end", and its "relations" need "head" and "tail" ({error!r}).'
+                ) from None
         table, sizes = np.array(units).reshape(-1, 10), np.array(lengths)
         return Encoded(
             tokens=np.array(tokens),

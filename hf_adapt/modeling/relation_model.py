@@ -1,16 +1,15 @@
 """The relation classifier."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from .configuration import RelationConfig
-from .encoders import Encoder, FastDropout
+from .encoders import FastDropout, make_encoder
 from .pooling import PairPooler
 from .relation_encoding import RelationEncoding
-from .task_model import TaskModel, UnitOutput
+from .task_model import OutputLayer, TaskModel, UnitOutput
 
 TYPE_DROPOUT = 0.1  # teaches the unknown type, which a new domain's entities will need
 
@@ -23,20 +22,19 @@ class RelationHead(nn.Module):
         self.types = nn.Embedding(len(config.entity_types or ()) + 1, config.entity_type_size)
         self.dropout = FastDropout(config.dropout)
         self.hidden = nn.Linear(feature_size + 2 * config.entity_type_size, config.hidden_size)
-        self.output = nn.Linear(config.hidden_size, config.num_labels)
+        self.output = OutputLayer(config.hidden_size, config.num_labels)
 
     def forward(self, features: Tensor, entity_types: Tensor) -> Tensor:
         if self.training and self.dropout.p > 0:
             entity_types = entity_types * (torch.rand(entity_types.shape, device=features.device) > TYPE_DROPOUT)
         hidden = self.hidden(torch.cat([self.dropout(features), self.types(entity_types).flatten(1)], dim=-1)).relu()
-        with torch.autocast(features.device.type, enabled=False):  # half-precision logits would tie many scores
-            return self.output(hidden.to(self.output.weight.dtype))
+        return self.output(hidden)
 
 
 class RelationNetwork(nn.Module):
-    def __init__(self, config: RelationConfig, encoder: Encoder) -> None:
+    def __init__(self, config: RelationConfig, pretrained: Any) -> None:
         super().__init__()
-        self.encoder = encoder
+        self.encoder = encoder = make_encoder(config, pretrained)
         self.pooler = PairPooler(config, encoder.state_size, encoder.word_size)
         self.feature_size = self.pooler.size
         self.head = RelationHead(config, self.feature_size)
@@ -69,11 +67,6 @@ class RelationModel(TaskModel):
         if entity_types is None:
             entity_types = torch.zeros_like(pairs[:, :2])
         return self.run_members((input_ids, attention_mask, rows, pairs, entity_types), labels, weights)
-
-    def make_inputs(self, tokenizer: Any, records: Sequence[dict[str, Any]]) -> dict[str, Tensor]:
-        """The arguments of `forward` for the records' distinct pairs, in their order, as one batch."""
-        encoded = RelationEncoding(self.config, tokenizer).encode(records)
-        return {name: values.to(self.device) for name, values in encoded.batch().items()}
 
 
 RelationModel.register_for_auto_class("AutoModel")

@@ -1,6 +1,7 @@
 """What the models of all tasks share: units out, ensembles, and strict loading."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from transformers import PreTrainedModel
 from transformers.utils import ModelOutput
 
 from .configuration import TaskConfig
-from .encoders import Encoder, make_encoder
+from .encoded import Record
 
 
 @dataclass
@@ -21,18 +22,26 @@ class UnitOutput(ModelOutput):
     features: Tensor | None = None  # [U, d]
 
 
+class OutputLayer(nn.Linear):
+    """Runs in full precision: half-precision logits would tie many scores."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        with torch.autocast(values.device.type, enabled=False):
+            return super().forward(values.to(self.weight.dtype))
+
+
 class TaskModel(PreTrainedModel):
     """One network, or an ensemble of several. Each has an `encoder` and a `head`, and returns (features, logits)."""
 
     network_class: Any
+    encoding_class: Any
+    auto_classes: tuple[str, ...] = ("AutoModel",)
     accepts_loss_kwargs = False  # the loss is a mean, which Trainer must still divide when it accumulates
-    _supports_sdpa = True
 
-    def __init__(self, config: TaskConfig, encoder: Encoder | None = None) -> None:
+    def __init__(self, config: TaskConfig, pretrained: Any = None) -> None:
+        """`pretrained` is a table of word vectors or a loaded Hub model; without it the weights are random."""
         super().__init__(config)
-        self.members: Any = nn.ModuleList(
-            self.network_class(config, encoder or make_encoder(config)) for _ in range(config.members)
-        )
+        self.members: Any = nn.ModuleList(self.network_class(config, pretrained) for _ in range(config.members))
         self.post_init()
 
     def _init_weights(self, module: nn.Module) -> None:
@@ -55,18 +64,27 @@ class TaskModel(PreTrainedModel):
     def get_input_embeddings(self) -> nn.Embedding:
         return self.members[0].encoder.get_input_embeddings()
 
+    def make_inputs(self, tokenizer: Any, records: Sequence[Record]) -> dict[str, Tensor]:
+        """The arguments of `forward` for the records' units, in their order, as one batch."""
+        encoded = self.encoding_class(self, tokenizer).encode(records)
+        return {name: values.to(self.device) for name, values in encoded.batch().items()}
+
     def add_member(self, other: "TaskModel") -> None:
         """Become an ensemble with another model of the same configuration."""
         self.members.extend(other.members)
         self.config.members = len(self.members)
 
-    def run_members(self, inputs: tuple[Any, ...], labels: Tensor | None, weights: Tensor | None) -> UnitOutput:
+    def run_members(
+        self, inputs: tuple[Any, ...], labels: Tensor | None, weights: Tensor | None, units: Tensor | None = None
+    ) -> UnitOutput:
         outputs = [member(*inputs) for member in self.members]
         features, logits = outputs[0]
         if len(outputs) > 1:
             features = torch.cat([output[0] for output in outputs], dim=-1)
             logits = torch.stack([output[1].log_softmax(-1) for output in outputs]).logsumexp(0)
             logits = logits - math.log(len(outputs))
+        if units is not None:
+            features, logits = features[units], logits[units]
         loss = None
         if labels is not None:
             losses = functional.cross_entropy(logits, labels, reduction="none")

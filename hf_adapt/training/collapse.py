@@ -47,7 +47,7 @@ def find_collapse(fit: Fit, scores: list[float], kept: float | None) -> str | No
     trained: Any = fit.target if translated else fit.source
     trained = _sample(trained.select(trained.labels[:, 0] != NO_LABEL))
     probabilities = predict_probabilities(model, trained.encoded)
-    threshold = best_threshold(probabilities, trained.labels, config.negative_id) if config.pairs == "all" else None
+    threshold = best_threshold(probabilities, trained.labels, config.negative_id) if config.searches else None
 
     def micro_f1(guesses: Any) -> float:
         return score_guesses(guesses, trained.labels, config)["micro_f1"]

@@ -7,11 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from hf_adapt.data.bags import is_linear
 from hf_adapt.data.splits import Data
 from hf_adapt.methods.fit import Context, Fit, Part, Train
 from hf_adapt.methods.target_labels import after_method, join_target_labels
 from hf_adapt.run import FitSummary
 from hf_adapt.training.arguments import AdaptationArguments
+from hf_adapt.training.linear import fit_linear
 from hf_adapt.training.output_folder import STATES
 from hf_adapt.training.trainer import AdaptationTrainer
 
@@ -32,6 +34,14 @@ class Runner:
         fit = join_target_labels(self.context, fit)
         if self.data.target_dev is not None:
             fit = replace(fit, validation=self.data.target_dev, validation_name="target dev set")
+        self.fits.append(self._train_linear(fit) if is_linear(fit.model.config) else self._train_neural(fit))
+        return fit.model
+
+    def _train_linear(self, fit: Fit) -> FitSummary:
+        """Every process fits the same model. It is quick, so a resumed run does it again."""
+        return FitSummary(fit.name, settings=fit_linear(fit, self.args, self.args.seed))
+
+    def _train_neural(self, fit: Fit) -> FitSummary:
         args = copy(self.args)
         folder = Path(self.args.output_dir) / STATES / f"fit-{len(self.fits) + 1}"
         args.output_dir, args.push_to_hub = str(folder), False
@@ -42,24 +52,21 @@ class Runner:
         trainer.train()
         labels = fit.model.config.labels
         findings = trainer.wrapper.objective.findings()
-        self.fits.append(
-            FitSummary(
-                name=fit.name,
-                steps=trainer.state.global_step,
-                best_step=trainer.selection.best_step,
-                validation=None if fit.validation is None else fit.validation_name,
-                settings={
-                    "learning_rate": trainer.args.learning_rate,
-                    "epochs": round(trainer.state.max_steps / trainer.batches.steps_per_epoch, 2),
-                    "batch_size": trainer.get_total_train_batch_size(trainer.args),
-                    **({"adversarial_weight": trainer.wrapper.objective.weight} if fit.objective.adversarial else {}),
-                },
-                findings={name: dict(zip(labels, values, strict=True)) for name, values in findings.items()},
-                warnings=trainer.warnings,
-                history=[entry for entry in trainer.state.log_history if "train_runtime" not in entry],
-            )
+        return FitSummary(
+            name=fit.name,
+            steps=trainer.state.global_step,
+            kept_step=trainer.selection.kept_step,
+            validation=None if fit.validation is None else fit.validation_name,
+            settings={
+                "learning_rate": trainer.args.learning_rate,
+                "epochs": round(trainer.state.max_steps / trainer.batches.steps_per_epoch, 2),
+                "batch_size": trainer.get_total_train_batch_size(trainer.args),
+                **({"adversarial_weight": trainer.wrapper.objective.weight} if fit.objective.adversarial else {}),
+            },
+            findings={name: dict(zip(labels, values, strict=True)) for name, values in findings.items()},
+            warnings=trainer.warnings,
+            history=[entry for entry in trainer.state.log_history if "train_runtime" not in entry],
         )
-        return fit.model
 
 
 def _call(apply: Any, context: Context, proceed: Train, fit: Fit) -> Any:

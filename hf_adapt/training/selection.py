@@ -1,5 +1,6 @@
-"""Early stopping, with the best weights kept in memory."""
+"""Early stopping, with the chosen weights kept in memory."""
 
+import math
 from dataclasses import dataclass, field
 
 from torch import Tensor
@@ -7,12 +8,19 @@ from torch import Tensor
 
 @dataclass
 class Selection:
+    """Keeps the latest model whose score is within one standard error of the highest.
+
+    Held-out sets are small, so their highest score is often an early, lucky one.
+    """
+
     patience: int
     start: float  # the share of the fit after which a model may be chosen
+    units: int  # in the validation data
     scores: list[float] = field(default_factory=list)
-    best: float | None = None
-    best_step: int | None = None
+    peak: float = -1.0
     waited: int = 0
+    kept: float | None = None
+    kept_step: int | None = None
     weights: dict[str, Tensor] = field(default_factory=dict)
 
     @property
@@ -23,9 +31,8 @@ class Selection:
         self.scores.append(score)
         if progress < self.start:
             return
-        # A small validation set gives many ties, and of two equal models the longer trained is the safer.
-        if self.best is None or score >= self.best:
-            self.best, self.best_step, self.waited = score, step, 0
+        self.waited = 0 if score > self.peak else self.waited + 1
+        self.peak = max(self.peak, score)
+        if score >= self.peak - math.sqrt(self.peak * (1 - self.peak) / self.units):
+            self.kept, self.kept_step = score, step
             self.weights = {name: values.to("cpu", copy=True) for name, values in weights.items()}
-        else:
-            self.waited += 1

@@ -77,7 +77,7 @@ class AdaptationTrainer(Trainer):
             fit.name, model.config, args, self.batches.steps_per_epoch, (fit.source, fit.target, fit.validation)
         )
         # Held-out source data favours the early epochs, in which the adversary has not yet acted.
-        self.selection = Selection(args.patience, start=0.5 if objective.adversarial else 0.0)
+        self.selection = Selection(args.patience, 0.5 if objective.adversarial else 0.0, len(fit.validation or ()))
         self.warnings: list[str] = []
         self.loss_sums: dict[str, Tensor] = {}
         self.loss_steps: Counter[str] = Counter()
@@ -115,7 +115,7 @@ class AdaptationTrainer(Trainer):
         if self.selection.weights:
             self.wrapper.load_learned_state(self.selection.weights)
         self._judge()
-        if self.fit.validation is not None and self.task_model.config.pairs == "all":
+        if self.fit.validation is not None and self.task_model.config.searches:
             self.task_model.config.threshold = validate(self.task_model, self.fit.validation, choose_threshold=True)[1]
         return output
 
@@ -126,8 +126,8 @@ class AdaptationTrainer(Trainer):
         if self.state.global_step < MIN_STEPS:
             return
         # Without an adversary, a fair score on held-out data is proof enough.
-        if adversarial or (self.selection.best or 0) < 0.4:
-            finding = self._agreed(find_collapse(self.fit, self.selection.scores, self.selection.best))
+        if adversarial or (self.selection.kept or 0) < 0.4:
+            finding = self._agreed(find_collapse(self.fit, self.selection.scores, self.selection.kept))
             if finding and adversarial:
                 raise CollapseError(self.fit.name, finding)
             if finding:
@@ -218,11 +218,11 @@ class AdaptationTrainer(Trainer):
         step = self.state.global_step
         score = metrics[f"eval_{self.args.metric_for_best_model}"]
         self.selection.consider(score, step, step / self.state.max_steps, self.wrapper.learned_state())
-        self.state.best_metric = self.selection.best
+        self.state.best_metric = self.selection.kept
         if self.selection.exhausted:
             self.control.should_training_stop = True
             self.control.should_save = self.args.save_strategy != SaveStrategy.NO
-        return self.selection.best_step == step
+        return self.selection.kept_step == step
 
     def predict(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError("Predictions are records: save the model and use hf_adapt.pipeline(folder).")

@@ -37,6 +37,6 @@ def validate(
     config = model.config
     probabilities = predict_probabilities(model, examples.encoded, bf16)
     threshold = config.threshold
-    if choose_threshold and config.pairs == "all":
+    if choose_threshold and config.searches:
         threshold = best_threshold(probabilities, examples.labels, config.negative_id)
     return score_guesses(decide(probabilities, config.negative_id, threshold), examples.labels, config), threshold

@@ -1,0 +1,88 @@
+"""What the pipelines share: records in, a chunk at a time, and the same records out with their predictions."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from transformers import Pipeline
+
+from .encoded import Encoded, Record
+from .inference import predict_probabilities
+
+CHUNK_CHARACTERS = 500_000
+CHUNK_PAIRS = 100_000
+MOSTLY_UNREADABLE = 0.5
+
+
+def _chunks(records: Iterable[Any]) -> Iterator[list[Record]]:
+    chunk: list[Record] = []
+    characters = pairs = 0
+    for row, record in enumerate(records, 1):
+        if isinstance(record, str):
+            record = {"text": record}
+        elif not isinstance(record, dict):
+            raise ValueError(f"input, row {row}: expected a record, which is a dict, and not {record!r:.60}.")
+        chunk.append(record)
+        characters += len(str(record.get("text"))) + 5 * len(record.get("terms") or ()) + 50
+        pairs += len(record.get("entities") or ()) ** 2
+        if characters >= CHUNK_CHARACTERS or pairs >= CHUNK_PAIRS:
+            yield chunk
+            chunk, characters, pairs = [], 0, 0
+    if chunk:
+        yield chunk
+
+
+class RecordPipeline(Pipeline):
+    """One record gives one prediction; a list, Dataset or DataFrame gives a list; an iterator streams.
+
+    Options, when the pipeline is built or called:
+        probabilities: also give every class's probability.
+        bf16: by default on for a Hub encoder where the hardware makes it faster.
+        batch_size: texts in a batch; by default chosen by their length.
+    """
+
+    stage_options: tuple[tuple[str, ...], ...] = (), ("bf16", "batch_size"), ("probabilities",)
+
+    _load_processor = _load_image_processor = _load_feature_extractor = False
+    _load_tokenizer = True
+
+    def _sanitize_parameters(self, **options: Any) -> tuple[dict, dict, dict]:
+        given = {name: value for name, value in options.items() if value is not None}
+        known = sorted({name for names in self.stage_options for name in names})
+        if unknown := given.keys() - known:
+            raise ValueError(f"This pipeline has no option {min(unknown)!r}. It takes {', '.join(known)}.")
+        before, during, after = ({name: given[name] for name in names if name in given} for names in self.stage_options)
+        return before, during, after
+
+    def __call__(self, inputs: Any, **options: Any) -> Any:
+        before, during, after = self._sanitize_parameters(**options)
+        single = isinstance(inputs, Mapping | str)
+        if hasattr(inputs, "iterrows"):  # iterating a DataFrame would give its column names
+            inputs = inputs.to_dict("records")
+        predictions = self.stream(
+            [inputs] if single else inputs,
+            self._preprocess_params | before,
+            {"batch_size": self._batch_size} | self._forward_params | during,
+            self._postprocess_params | after,
+        )
+        if isinstance(inputs, Iterator):
+            return predictions
+        results = list(predictions)
+        return results[0] if single else results
+
+    def stream(self, records: Iterable[Any], before: dict, during: dict, after: dict) -> Iterator[Record]:
+        first_row = 1
+        for chunk in _chunks(records):
+            encoded = self.preprocess(chunk, first_row, **before)
+            yield from self.postprocess((chunk, encoded, self._forward(encoded, **during)), **after)
+            first_row += len(chunk)
+
+    def preprocess(self, records: list[Record], first_row: int = 1, **options: Any) -> Encoded:
+        encoding = self.model.encoding_class(self.model, self.tokenizer)
+        encoded = encoding.encode(records, first_row=first_row, **options)
+        if first_row == 1 and encoded.counts is None:  # a bag's vocabulary leaves out rare words on purpose
+            encoding.tokenise.check_readable([record["text"] for record in records], "the input", MOSTLY_UNREADABLE)
+        return encoded
+
+    def _forward(self, encoded: Encoded, bf16: bool | None = None, batch_size: int | None = None) -> np.ndarray:
+        return predict_probabilities(self.model, encoded, bf16, batch_size)

@@ -1,0 +1,44 @@
+"""The scikit-learn fit of a linear `bow` model."""
+
+import numpy as np
+import torch
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
+
+from hf_adapt.data.bags import extra_features, term_matrix
+from hf_adapt.methods.fit import Fit
+from hf_adapt.options import MethodOptions
+
+DEFAULT_C = {False: 0.1, True: 10.0}  # by whether the vectors have length 1, which makes their entries small
+
+
+def fit_linear(fit: Fit, options: MethodOptions, seed: int) -> dict[str, float]:
+    """Write the fitted coefficients into the model, and return the settings that were used."""
+    config, encoder = fit.model.config, fit.model.members[0].encoder
+    terms = term_matrix(fit.model, fit.source)
+    extra = extra_features(fit.model, terms)
+    if fit.recolour is not None:
+        features = np.hstack([fit.recolour(terms), extra])
+    else:
+        features = sparse.hstack([terms, extra], format="csr")
+    strength = options.linear_c or DEFAULT_C[config.normalise]
+    if config.classifier == "svm":
+        classifier = LinearSVC(C=strength, random_state=seed)
+    else:
+        classifier = LogisticRegression(C=strength, max_iter=1000)
+    classifier.fit(features, fit.source.labels[:, 0], sample_weight=fit.source.weights)
+
+    coefficients = np.column_stack([classifier.coef_, classifier.intercept_])
+    if len(classifier.classes_) == 2:  # one margin, for the second class
+        coefficients = np.vstack([-coefficients, coefficients]) / 2
+    table = torch.zeros(coefficients.shape[1], config.num_labels)
+    table[-1] = -1e4  # a class whose every example was held out is never predicted
+    table[:, classifier.classes_] = torch.from_numpy(coefficients.T).float()
+    with torch.no_grad():
+        encoder.embeddings.weight.copy_(table[: config.vocab_size])
+        encoder.bias.copy_(table[-1])
+        if encoder.extra is not None:
+            encoder.extra.copy_(table[config.vocab_size : -1])
+    fit.model.eval()
+    return {"C": strength}
