@@ -22,6 +22,8 @@ def write_records(records: Iterable[Record], path: str | os.PathLike[str]) -> in
     path = Path(path).expanduser()
     if path.is_dir():
         raise DataError(f"{path} is a folder. Name a file, such as {path / 'records.jsonl'}.")
+    if Path(path.name.lower().removesuffix(".gz")).suffix in (".csv", ".tsv", ".xlsx", ".parquet"):
+        raise DataError(f"{path}: records are written as JSON Lines. End the name in .jsonl or .jsonl.gz.")
     if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
         return _write(records, path, path)
     final = path.resolve()

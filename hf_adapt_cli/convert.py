@@ -4,9 +4,8 @@ import argparse
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
-from dataset_scripts import DataError, Record, iter_records, write_records
+from dataset_scripts import Record, iter_records, write_records
 
 from .reading import add_read_flags, read_options, refuse_overwriting_input
 
@@ -21,8 +20,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     refuse_overwriting_input(args.output, args.files)
-    if Path(args.output.lower().removesuffix(".gz")).suffix in (".csv", ".tsv", ".xlsx", ".parquet"):
-        raise DataError(f"{args.output}: records are written as JSON Lines. End the name in .jsonl or .jsonl.gz.")
     totals: Counter[str] = Counter()
     labels: Counter[str] = Counter()
     write_records(_counted(iter_records(args.files, read_options(args)), totals, labels), args.output)

@@ -6,7 +6,7 @@ from dataclasses import fields
 
 import pytest
 
-from dataset_scripts import DataError, ReadOptions
+from dataset_scripts import DataError, ReadOptions, write_records
 from hf_adapt_cli import convert
 from hf_adapt_cli.reading import read_options
 
@@ -41,3 +41,11 @@ def test_no_option_shares_a_name_with_the_training_arguments():
     from transformers import TrainingArguments
 
     assert not {field.name for field in fields(ReadOptions)} & {field.name for field in fields(TrainingArguments)}
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.TSV.gz", "out.xlsx", "out.parquet"])
+def test_a_tables_name_is_refused_before_any_record_is_consumed(tmp_path, name):
+    records = iter([{"text": "a"}])
+    with pytest.raises(DataError, match=r"End the name in \.jsonl"):
+        write_records(records, tmp_path / name)
+    assert list(records) and not list(tmp_path.iterdir())
