@@ -1,0 +1,18 @@
+"""`hf-adapt push`"""
+
+import argparse
+
+from hf_adapt.hub.push import MESSAGE, push
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "The token is that of `hf auth login` or HF_TOKEN."
+    parser.add_argument("folder", metavar="DIR", help="the output folder of a training run")
+    parser.add_argument("repo", metavar="REPO", help="such as user/model; a new repo is private")
+    parser.add_argument("--public", action="store_true", help="make a new repo public, or allow one that is")
+    parser.add_argument("--revision", metavar="BRANCH", help="the branch, which is created if need be (default: main)")
+    parser.add_argument("--message", default=MESSAGE, help="the commit's message")
+
+
+def run(args: argparse.Namespace) -> None:
+    print(push(args.folder, args.repo, public=args.public, revision=args.revision, message=args.message))
