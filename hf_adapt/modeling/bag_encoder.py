@@ -51,9 +51,22 @@ class BagEncoder(nn.Module):
         cells, counts = torch.cat([(rows * size + words)[words >= FIRST_TERM], bigrams]).unique(return_counts=True)
         return cells // size, cells % size, counts.float()
 
+    def _count_in_place(self, words: Tensor) -> tuple[Tensor, Tensor]:
+        """Padded rows of terms and their counts, in operations that ONNX has. A term's repeats get the count 0."""
+        size, last = len(self.scale), len(self.bigram_keys) - 1
+        keys = words * size + functional.pad(words[:, 1:], (0, 1))
+        found = torch.zeros_like(keys)
+        for bit in reversed(range(last.bit_length())):  # a binary search
+            found = found + (self.bigram_keys[(found + (2**bit - 1)).clamp(max=last)] < keys) * 2**bit
+        terms = torch.cat([words, self.bigram_ids[found] * (self.bigram_keys[found] == keys)], dim=1).sort(1)[0]
+        totals = self.scale.new_zeros(words.shape[0], size).scatter_add(1, terms, (terms >= FIRST_TERM).float())
+        return terms, totals.gather(1, terms) * (terms != functional.pad(terms[:, 1:], (0, 1)))
+
     def forward(self, input_ids: Tensor, attention_mask: Tensor, counts: Tensor | None) -> Tensor:
         """`input_ids` are words in their order or, with `counts`, distinct terms."""
-        if counts is None:
+        if counts is None and torch.compiler.is_exporting():
+            input_ids, counts = self._count_in_place(input_ids * attention_mask)
+        elif counts is None:
             rows = torch.arange(len(input_ids), device=input_ids.device)[:, None].expand_as(input_ids)
             rows, terms, flat = self.count_terms(input_ids[attention_mask > 0], rows[attention_mask > 0])
             places = rows, torch.arange(len(rows), device=rows.device) - torch.searchsorted(rows, rows)
