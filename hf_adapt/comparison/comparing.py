@@ -1,7 +1,9 @@
 """`compare`: train methods times seeds on one shift, and score them all on one test set."""
 
 import json
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +19,7 @@ from hf_adapt.comparison.plan import (
     Reader,
     list_rows,
     make_plans,
-    read_target,
-    why_not_trainable,
+    own_labels,
 )
 from hf_adapt.comparison.results import Comparison, make_row
 from hf_adapt.comparison.translating import translate_source
@@ -55,6 +56,7 @@ def compare(
 
     Args:
         methods: names, or a mapping from a row's name to its own options of `adapt`, `method` among them.
+            With a `test_translator` there, the row's model reads translations of the test set.
         target_train: labelled target data for `target-trained` alone. Default: the target, if it has labels.
         keep_models: keep each run's checkpoint in its folder.
         bags: also rank facts by entity pair, for P@N and the precision-recall curve.
@@ -65,33 +67,34 @@ def compare(
         raise ValueError("compare takes no method. Give a list of them as `methods`.")
     if translation is not None and translator is not None:
         raise ValueError("Give either the translation or a translator that makes it, not both.")
+    target = list(target) if isinstance(target, Iterator) else target
     given = {role: options.pop(role, None) for role in ROLES[1:]} | {"target": target, "translation": translation}
     given = {role: data for role, data in given.items() if data is not None}
     check_folder(folder, options.pop("overwrite_output_dir", False))
     rows = list_rows(methods, options, {*given, *["translation"] * (translator is not None)})
 
     read = Reader(read_options)
-    target, labelled = read_target(given.pop("target"), read_options) if "target" in given else (None, None)
-    corpora = Corpora(read(source, "source"), target, **{role: read(data, role) for role, data in given.items()})
+    corpora = Corpora(read(source, "source"), **{role: read(data, role) for role, data in given.items()})
     test = read(test, "test set")
     task = TASKS[options["task"]] if options.get("task") else find_task(corpora.source)
-    _check_labelled(test, "test set", task)
     if bags and task is not RELATIONS:
         raise ValueError(f"bags are pairs of entities, and the task is {task.name}. Leave bags out.")
-    notes = []
+    _check_labelled(test, "test set", task)
+    notes: list[str] = []
     if target_train is not None:
-        labelled = read(target_train, "target training set")
-        _check_labelled(labelled, "target training set", task)
-    elif reason := why_not_trainable(labelled, test, task, options.get("pairs") == "all"):
-        labelled = None
-        notes.append(f"{CEILING} is absent: {reason}. Give labelled target data as --target-train.")
-    if target and (seen := count_leakage(test, target).leaked):
+        target_train = read(target_train, "target training set")
+        _check_labelled(target_train, "target training set", task)
+    elif isinstance(found := own_labels(target, read, test, task, options.get("pairs") == "all"), str):
+        notes.append(f"{CEILING} is absent: {found}. Give labelled target data as --target-train.")
+    else:
+        target_train = found
+    if corpora.target and (seen := count_leakage(test, corpora.target).leaked):
         notes.append(f"Test records that are also in the target, without their labels: {seen:,}.")
 
     claim_folder(folder)
     if translator is not None:
         corpora = translate_source(corpora, translator, take_options(ShiftOptions, dict(options)), folder)
-    plans = make_plans(rows, options, corpora, labelled, read)
+    plans = make_plans(rows, options, corpora, target_train, read)
     store = Trials(folder, test, keep_models, bags)
     trials: dict[str, list[Trial]] = {plan.name: [] for plan in plans}
     for seed in seeds:  # outermost, so that a row which cannot train shows early
@@ -104,7 +107,11 @@ def compare(
 
 def _check_seeds(seeds: Iterable[int]) -> list[int]:
     listed = list(seeds) if isinstance(seeds, Iterable) else []
-    if not listed or len(set(listed)) < len(listed) or not all(seed in range(2**32) for seed in map(int, listed)):
+    if (
+        not listed
+        or len(set(listed)) < len(listed)
+        or not all(isinstance(n, Integral) and 0 <= int(n) < 2**32 for n in listed)
+    ):
         raise ValueError(f"seeds is {seeds!r}. List one or more different numbers from 0 up, such as 0, 1 and 2.")
     return [int(seed) for seed in listed]
 
@@ -142,9 +149,11 @@ def _write(comparison: Comparison, trials: dict[str, list[Trial]], folder: Path)
     from hf_adapt.evaluation.plots import plot_precision_recall
 
     write_text(folder / RESULTS, json.dumps(comparison.to_dict(), indent=1, ensure_ascii=False) + "\n")
-    plot_comparison(comparison, folder / PLOT)
     firsts = {name: next((trial for trial in each if trial.bags), None) for name, each in trials.items()}
     curves = {f"{name}, seed {trial.seed}": trial.bags for name, trial in firsts.items() if trial and trial.bags}
     (folder / CURVES).unlink(missing_ok=True)
-    if curves:
-        plot_precision_recall(curves, folder / CURVES)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # in an SVG, the viewer's fonts draw the names
+        plot_comparison(comparison, folder / PLOT)
+        if curves:
+            plot_precision_recall(curves, folder / CURVES)

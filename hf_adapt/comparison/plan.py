@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from dataset_scripts import ReadOptions, Record, iter_records
+from dataset_scripts import DataError, ReadOptions, Record
 from hf_adapt.adaptation import _choose_parts, _sort_options
 from hf_adapt.building.factory import _choose_encoder
 from hf_adapt.data.splits import Corpora, read_role
@@ -12,11 +12,13 @@ from hf_adapt.evaluation.leakage import count_leakage
 from hf_adapt.methods import find_parts
 from hf_adapt.options import ModelOptions, take_options
 from hf_adapt.tasks import Task
+from hf_adapt.translation import Translator
 
 BASELINE, LABELLED_BASELINE, CEILING = "source-only", "source-only, target labels", "target-trained"
 ROLES = tuple(role.name for role in fields(Corpora))
 Methods = Iterable[str] | Mapping[str, Mapping[str, Any]]
 
+_OUTSIDE_OPTIONS = (*ROLES[1:], "method", "test_translator")
 _REFUSED = {
     "seed": "Give the seeds as `seeds`.",
     "resume_from_checkpoint": "A comparison always resumes; leave it out.",
@@ -34,6 +36,7 @@ class Plan:
     method: str
     options: dict[str, Any]
     corpora: Corpora
+    test_translator: str | Translator | None
 
 
 class Reader:
@@ -64,7 +67,7 @@ def list_rows(methods: Methods, shared: dict[str, Any], given: set[str]) -> dict
         fixed = name in (BASELINE, LABELLED_BASELINE, CEILING)
         if own.setdefault("method", BASELINE if fixed else name) != BASELINE and fixed:
             raise ValueError(f"The row {name!r} is a baseline, so it cannot be {own['method']}. Rename the row.")
-        options = {key: value for key, value in (shared | own).items() if key not in (*ROLES[1:], "method")}
+        options = {key: value for key, value in (shared | own).items() if key not in _OUTSIDE_OPTIONS}
         for key in options.keys() & _REFUSED:
             raise ValueError(f"compare takes no {key}{f' in the row {name!r}' * (key in own)}. {_REFUSED[key]}")
         if _sort_options(options | {"output_dir": name})[2].world_size > 1:
@@ -72,6 +75,9 @@ def list_rows(methods: Methods, shared: dict[str, Any], given: set[str]) -> dict
         has = {role: own[role] is not None if role in own else role in given for role in ("target", "translation")}
         translated = has["translation"] and ("translation" in own or _uses_translation(own["method"]))
         _choose_parts(own["method"], has["target"], translated, False)
+    adapting = [own["method"] for own in rows.values() if own["method"] != BASELINE]
+    if "translation" in given and adapting and not any(map(_uses_translation, adapting)):
+        raise ValueError(f"None of {', '.join(adapting)} would use the translation. Add translate-train or gan.")
     return rows
 
 
@@ -90,7 +96,7 @@ def make_plans(
     encoders: dict[str, str] = {}
     for name, own in rows.items():
         options = shared | own
-        method = options.pop("method")
+        method, test_translator = options.pop("method"), options.pop("test_translator", None)
         if name == CEILING:
             if target_train is None:
                 continue
@@ -107,25 +113,26 @@ def make_plans(
         model = take_options(ModelOptions, dict(options))
         if repr(model) not in encoders:
             encoders[repr(model)] = _choose_encoder(corpora, model)[0]
-        plans.append(Plan(name, method, options | {"encoder": encoders[repr(model)]}, data))
+        plans.append(Plan(name, method, options | {"encoder": encoders[repr(model)]}, data, test_translator))
     return plans
 
 
-def read_target(target: Any, options: ReadOptions | None) -> tuple[list[Record], list[Record]]:
-    """The target without its labels, and as it was given."""
-    given = list(iter_records(target, options))
-    return read_role(given, "target"), given
+def own_labels(target: Any, read: Reader, test: list[Record], task: Task, searches: bool) -> list[Record] | str:
+    """The target with its labels, for `target-trained`, or the reason why they cannot train it.
 
-
-def why_not_trainable(target: list[Record] | None, test: list[Record], task: Task, searches: bool) -> str | None:
-    """What keeps the target's own labels from training `target-trained`, if anything."""
-    labels = {label for record in target or () for _, label in task.answers(record)}
-    if target is None or not labels - {None}:
+    This is a reading of its own, because labels can shape records: those of ACE 2005 move its sentences' ends.
+    """
+    try:
+        records = [] if target is None else read(target, "labelled target")
+    except DataError as error:
+        return f"the target's labels cannot be read ({error})"
+    labels = {label for record in records for _, label in task.answers(record)}
+    if not labels - {None}:
         return "there are no target labels to train it on"
     if None in labels:
         return "only a part of the target has labels"
     if len(labels) + searches < 2:
         return "the target has only one label"
-    if count_leakage(test, target).leaked > len(test) / 2:
+    if count_leakage(test, records).leaked > len(test) / 2:
         return "the target holds most of the test set"
-    return None
+    return records

@@ -112,7 +112,7 @@ class Comparison:
         return "\n\n".join([*tables, "\n".join(self._notes(bags="auc" in scored))])
 
     def _table(self, names: list[str], compared: str, seconds: bool) -> str:
-        lines = [["", *(TITLES[name] for name in names), f"{TITLES[compared]} - {BASELINE}", "seconds" * seconds]]
+        lines = [["", *(TITLES[name] for name in names), f"{TITLES[compared]} gain", "seconds" * seconds]]
         for title, row in self.rows.items():
             cells = [_cell(row.means[name], row.intervals.get(name)) if row.means else "collapsed" for name in names]
             gain = row.differences.get(compared)
@@ -121,7 +121,8 @@ class Comparison:
         return format_table(lines)
 
     def _notes(self, bags: bool) -> Iterable[str]:
-        yield f"Test records: {self.test_records:,}. Seeds: {', '.join(map(str, self.seeds))}."
+        seeds = ", ".join(map(str, self.seeds))
+        yield f"Test records: {self.test_records:,}. Seeds: {seeds}. Gains are over {BASELINE}."
         if len(self.seeds) > 1:
             yield "Brackets hold 95% intervals over test documents and seeds" + "; for bags, seeds alone" * bags + "."
         else:

@@ -1,15 +1,17 @@
 """A comparison's translations, which are made once and kept in its folder."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from dataset_scripts import iter_records, write_records
+from dataset_scripts import Record, iter_records, write_records
 from hf_adapt.adaptation import _with_translations
 from hf_adapt.comparison.folder import digest_records, digest_settings, stamp
 from hf_adapt.data.splits import Corpora
+from hf_adapt.messages import logger
 from hf_adapt.options import ShiftOptions
-from hf_adapt.translation import Translator
+from hf_adapt.translation import Translation, Translator
 
 
 def identify(translator: str | Translator) -> list[Any]:
@@ -30,3 +32,18 @@ def translate_source(corpora: Corpora, translator: str | Translator, shift: Shif
         for role, path in paths.items():
             write_records(getattr(translated, role), path)
     return replace(corpora, **{role: list(iter_records(path)) for role, path in paths.items()})
+
+
+class TestTranslations:
+    """Stands in for the translator of the test set, and translates it only when first asked."""
+
+    def __init__(self, translator: str | Translator) -> None:
+        self.translator = translator
+        self.translations: list[Translation] | None = None
+
+    def translate(self, records: Iterable[Record]) -> list[Translation]:
+        if self.translations is None:
+            translator = self.translator if isinstance(self.translator, Translator) else Translator(self.translator)
+            self.translations = list(translator.translate(records))
+            logger.info(translator.report)
+        return self.translations

@@ -14,6 +14,7 @@ from hf_adapt.adaptation import OPTION_CLASSES, adapt
 from hf_adapt.checkpoint import CONFIG
 from hf_adapt.comparison.folder import RUNS, digest_records, digest_settings, stamp
 from hf_adapt.comparison.plan import Plan
+from hf_adapt.comparison.translating import TestTranslations, identify
 from hf_adapt.evaluation.bags import BagEvaluation, score_bags
 from hf_adapt.evaluation.counting import Task, _answers
 from hf_adapt.files import write_text
@@ -80,6 +81,7 @@ class Trials:
     def __init__(self, folder: Path, test: list[Record], keep_models: bool, bags: bool) -> None:
         self.folder, self.test, self.keep_models, self.bags = folder, test, keep_models, bags
         self.digests: dict[int, str] = {}  # by the id of a list of records, all of which outlive this object
+        self.translators: dict[Any, Any] = {}
 
     def get(self, plan: Plan, seed: int) -> Trial:
         place = f"{RUNS}/{plan.method}-seed{seed}-{self._key(plan)}"
@@ -106,16 +108,18 @@ class Trials:
             for name, value in plan.options.items()
             if name not in _WITHOUT_EFFECT and value != _DEFAULTS[name]
         }
+        if plan.test_translator is not None:
+            options["test_translator"] = identify(plan.test_translator)
         return digest_settings({role: self.digests[id(records)] for role, records in data.items()}, options, self.bags)
 
     def _train(self, plan: Plan, trial: Trial, folder: Path) -> Trial:
         resumed, start = (folder / STATES).exists(), time.perf_counter()
-        own: dict[str, Any] = {"overwrite_output_dir": True, "resume_from_checkpoint": resumed or None}
-        own |= {"test": self.test if self.keep_models else None}  # for the model's card
+        options: dict[str, Any] = plan.corpora.given() | plan.options
+        options |= {"overwrite_output_dir": True, "resume_from_checkpoint": resumed or None}
+        if self.keep_models and plan.test_translator is None:
+            options["test"] = self.test  # for the model's card
         try:
-            run = adapt(
-                output_dir=folder, method=plan.method, seed=trial.seed, **plan.corpora.given() | plan.options | own
-            )
+            run = adapt(output_dir=folder, method=plan.method, seed=trial.seed, **options)
         except CollapseError as error:
             logger.warning(str(error))
             trial.collapsed = str(error)
@@ -123,7 +127,9 @@ class Trials:
         finally:
             trial.seconds = None if resumed else time.perf_counter() - start
         pipe = pipeline(folder, device=run.model.device)
-        predictions = list(predict_labelled(pipe, self.test, probabilities=self.bags))
+        given = plan.test_translator
+        translator = None if given is None else self.translators.setdefault(given, TestTranslations(given))
+        predictions = list(predict_labelled(pipe, self.test, translator, probabilities=self.bags))
         trial.counts, trial.same_units = count_by_document(predictions, task_of(pipe.model.config).name)
         trial.bags = score_bags(predictions, run.negative_label) if self.bags else None
         trial.run, run.model = run, None  # or every model would stay in memory
