@@ -13,7 +13,6 @@ from tokenizers import Tokenizer
 
 import hf_adapt
 from hf_adapt.checkpoint import load_checkpoint, save_checkpoint
-from hf_adapt.hub import export as exporting
 from hf_adapt.hub.graph import TextGraph
 from hf_adapt_cli.main import main
 from tests.support import ROOT, make_records, task_encoders, train
@@ -97,7 +96,7 @@ def test_a_graph_that_disagrees_is_not_kept_and_an_earlier_export_stays(trained,
     monkeypatch.setattr(TextGraph, "forward", right_only_on_short_texts)
     (tmp_path / "model.onnx").write_text("earlier")
     with pytest.raises(ValueError, match="away from the model's"):
-        exporting.export(trained("text", "cnn").output_dir, tmp_path, overwrite=True)
+        hf_adapt.export_onnx(trained("text", "cnn").output_dir, tmp_path, overwrite=True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
