@@ -2,7 +2,7 @@
 
 import argparse
 
-from hf_adapt.hub.export import export_onnx
+from hf_adapt.hub.export import export
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -13,5 +13,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    difference = export_onnx(args.model, args.output, overwrite=args.overwrite, revision=args.revision)
+    difference = export(args.model, args.output, overwrite=args.overwrite, revision=args.revision)
     print(f"Exported to {args.output}. ONNX Runtime's probabilities were within {difference:.1e} of the model's.")

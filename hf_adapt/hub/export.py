@@ -26,9 +26,7 @@ SHARED_SETTINGS = ("labels", "negative_label", "threshold", "max_length", "entit
 TOLERANCE = 1e-3  # on a probability
 
 
-def export_onnx(
-    model: str | Path, output: str | Path, *, overwrite: bool = False, revision: str | None = None
-) -> float:
+def export(model: str | Path, output: str | Path, *, overwrite: bool = False, revision: str | None = None) -> float:
     """Write a checkpoint's graph, tokenizer and settings into the folder `output`.
 
     Returns the largest difference between a probability of ONNX Runtime and of torch that the check found.

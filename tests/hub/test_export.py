@@ -96,7 +96,7 @@ def test_a_graph_that_disagrees_is_not_kept_and_an_earlier_export_stays(trained,
     monkeypatch.setattr(TextGraph, "forward", right_only_on_short_texts)
     (tmp_path / "model.onnx").write_text("earlier")
     with pytest.raises(ValueError, match="away from the model's"):
-        hf_adapt.export_onnx(trained("text", "cnn").output_dir, tmp_path, overwrite=True)
+        hf_adapt.export(trained("text", "cnn").output_dir, tmp_path, overwrite=True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
