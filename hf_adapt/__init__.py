@@ -3,6 +3,10 @@
 from dataset_scripts import DataError, ReadOptions, load_corpus, read
 from hf_adapt import tasks
 from hf_adapt.adaptation import adapt, build_model
+from hf_adapt.comparison import Comparison, compare
+from hf_adapt.features import sample_weights
+from hf_adapt.hub.export import export
+from hf_adapt.hub.push import push
 from hf_adapt.methods import METHODS
 from hf_adapt.modeling.configuration import RelationConfig, TextConfig
 from hf_adapt.modeling.relation_model import RelationModel
@@ -22,6 +26,7 @@ __all__ = [
     "AdaptationArguments",
     "AdaptationTrainer",
     "CollapseError",
+    "Comparison",
     "DataError",
     "ModelOptions",
     "ReadOptions",
@@ -34,9 +39,13 @@ __all__ = [
     "Translator",
     "adapt",
     "build_model",
+    "compare",
     "describe",
     "evaluate",
+    "export",
     "load_corpus",
     "pipeline",
+    "push",
     "read",
+    "sample_weights",
 ]

@@ -11,13 +11,14 @@ from transformers import set_seed
 from dataset_scripts import DataError, ReadOptions, Record
 from hf_adapt.building.factory import build
 from hf_adapt.checkpoint import CARD, RUN_FILE, save_checkpoint
+from hf_adapt.data.bags import is_linear
 from hf_adapt.data.examples import encode_labelled
 from hf_adapt.data.splits import Corpora, Data, encode_corpora, read_role
 from hf_adapt.evaluation.leakage import count_leakage
 from hf_adapt.hub.card import write_card
 from hf_adapt.hub.training import HubSync
 from hf_adapt.messages import logger
-from hf_adapt.methods import METHODS, find_parts
+from hf_adapt.methods import METHODS, check_suited, find_parts
 from hf_adapt.methods.fit import Part
 from hf_adapt.options import ModelOptions, ShiftOptions, take_options
 from hf_adapt.prediction import evaluate, pipeline
@@ -61,18 +62,21 @@ def adapt(
         test: labelled target data that is scored once, at the end, and chooses nothing.
         options: fields of `ModelOptions`, `ShiftOptions` and `AdaptationArguments`.
     """
-    model_options, shift, args = _sort_options(options | {"output_dir": str(output_dir)})
+    model_options, shift, args = sort_options(options | {"output_dir": str(output_dir)})
     roles = {"target": target, "translation": translation, "target_labelled": target_labelled, "target_dev": target_dev}
-    parts = _choose_parts(method, target is not None, translation is not None, translator is not None)
+    parts = choose_parts(method, target is not None, translation is not None, translator is not None)
     check_output_folder(args)
     given = {name: read_role(data, name, read_options) for name, data in roles.items() if data is not None}
     corpora = Corpora(read_role(source, "source", read_options), **given)
     test_records = None if test is None else read_role(test, "test set", read_options)
     if translator is not None:
-        corpora = _with_translations(corpora, translator, shift)
+        corpora = with_translations(corpora, translator, shift)
 
     set_seed(args.seed)
     model, tokenizer, encoder = build(corpora, model_options)
+    check_suited(parts, model.config)
+    if corpora.target_labelled and args.target_labelled_mode == "fine-tune" and is_linear(model.config):
+        raise ValueError("A linear model is fitted afresh, so it cannot be fine-tuned. Use the mode joint or ensemble.")
     data = encode_corpora(corpora, model, tokenizer, args.validation_share, args.seed)
     if test_records:
         encode_labelled(model, tokenizer, test_records, "test set")  # a bad row should not surface after training
@@ -93,9 +97,9 @@ def adapt(
     clear_old_states(args)
     PartialState().wait_for_everyone()
 
-    runner = Runner(data, tokenizer, args, [hub] if hub else [])
+    runner = Runner(data, encoder, tokenizer, args, [hub] if hub else [])
     run.model = model = runner.run(model, parts)
-    run.fits, run.output_dir = runner.fits, Path(args.output_dir)
+    run.fits, run.measures, run.output_dir = runner.fits, runner.context.measures, Path(args.output_dir)
     _score_held_out(run, data)
     if test_records:
         pipe = pipeline(model, tokenizer, device=model.device)
@@ -118,7 +122,7 @@ def build_model(source: Any, target: Any = None, seed: int = 0, **options: Any) 
     return build(corpora, ModelOptions(**options))[:2]
 
 
-def _sort_options(options: dict[str, Any]) -> tuple[ModelOptions, ShiftOptions, AdaptationArguments]:
+def sort_options(options: dict[str, Any]) -> tuple[ModelOptions, ShiftOptions, AdaptationArguments]:
     known = [declared.name for kind in OPTION_CLASSES for declared in fields(kind)]
     for name in options.keys() - known:
         hint = "".join(f" Did you mean {match!r}?" for match in get_close_matches(name, known, 1))
@@ -127,7 +131,7 @@ def _sort_options(options: dict[str, Any]) -> tuple[ModelOptions, ShiftOptions, 
     return model_options, shift, args
 
 
-def _choose_parts(method: str | None, target: bool, translation: bool, translator: bool) -> list[Part]:
+def choose_parts(method: str | None, target: bool, translation: bool, translator: bool) -> list[Part]:
     if translation and translator:
         raise ValueError("Give either the translation or a translator that makes it, not both.")
     present = {name for name, given in {"target": target, "translation": translation or translator}.items() if given}
@@ -143,7 +147,7 @@ def _choose_parts(method: str | None, target: bool, translation: bool, translato
     return parts
 
 
-def _with_translations(corpora: Corpora, translator: str | Translator, shift: ShiftOptions) -> Corpora:
+def with_translations(corpora: Corpora, translator: str | Translator, shift: ShiftOptions) -> Corpora:
     if not isinstance(translator, Translator):
         translator = Translator(
             translator, source_language=shift.source_language, target_language=shift.target_language

@@ -81,7 +81,12 @@ class MethodOptions:
         "ensemble: average with a model trained on it alone.",
         allowed=("joint", "fine-tune", "ensemble"),
     )
-    linear_c: float | None = option(None, "C of the linear bow classifiers. Default: 0.1.", least=1e-9)
+    ulsif_alpha: float = option(
+        0.0, "ulsif: above 0, the relative ratio, which is at most 1 / alpha.", least=0, below=1
+    )
+    linear_c: float | None = option(
+        None, "C of the linear bow classifiers. Default: 0.1, or 2 after term-scaling.", least=1e-9
+    )
     negative_ratio: float = option(5.0, "Negative pairs drawn for each positive one in an epoch; 0 keeps all.", least=0)
     validation_share: float = option(0.1, "Share of the source's documents held out.", least=0, below=1)
     patience: int = option(10, "Evaluations without a better score before stopping; 0 never stops early.", least=0)

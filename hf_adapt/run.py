@@ -75,7 +75,7 @@ class Run:
             rows = [[label, f"{weights[label]:.2f}"] for label in sorted(weights, key=weights.__getitem__)[::-1]]
             parts.append(format_table([["label", "class weight"], *rows]))
         notes = [warning for fit in self.fits for warning in fit.warnings]
-        notes += [f"{name.capitalize()}: {value:,.4g}." for name, value in self.measures.items()]
+        notes += [f"{name[0].upper()}{name[1:]}: {value:,.4g}." for name, value in self.measures.items()]
         if self.leaked:
             notes.append(f"{self.leaked:,} test records are also in the training data, so the score may be too high.")
         if self.method != "source-only" and not any(name.startswith("target") for name in self.scores):

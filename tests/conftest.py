@@ -20,7 +20,9 @@ def tiny_bert(tmp_path_factory):
     BertTokenizer(vocab={token: index for index, token in enumerate(tokens)}).save_pretrained(folder)
     sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
     torch.manual_seed(0)
-    BertModel(BertConfig(vocab_size=len(tokens), max_position_embeddings=64, **sizes)).save_pretrained(folder)
+    model = BertModel(BertConfig(vocab_size=len(tokens), max_position_embeddings=64, **sizes))
+    torch.nn.init.normal_(model.get_input_embeddings().weight)  # words must stand out, since they stay frozen
+    model.save_pretrained(folder)
     return folder
 
 

@@ -55,6 +55,20 @@ def task_encoders():
     return [(name, kind) for name, task in TASKS.items() for kind in task.model_class.config_class.encoder_types]
 
 
+def grid():
+    """Every (task, encoder, method) that works together."""
+    return [
+        (task, encoder, name)
+        for task, encoder in task_encoders()
+        for name, part in hf_adapt.METHODS.items()
+        if any(part.suits(encoder, classifier) for classifier in ("perceptron", "logistic"))
+    ]
+
+
+def neural_methods():
+    return [name for name, part in hf_adapt.METHODS.items() if part.suits("hub", None)]
+
+
 def train(folder, task="relations", method="source-only", encoder="cnn", count=60, **options):
     """A quick run of a tiny model, given whatever data the method needs."""
     needs = {part.needs[0] for part in hf_adapt.methods.find_parts(method) if part.needs}

@@ -27,7 +27,7 @@ def build(corpora: Corpora, options: ModelOptions) -> tuple[Any, Any, str]:
     """The model, its tokenizer and its encoder's name."""
     task = TASKS[options.task] if options.task else find_task(corpora.source)
     settings = _label_settings(task, corpora.labelled(), options)
-    encoder, texts = _choose_encoder(corpora, options)
+    encoder, texts = resolve_encoder(corpora, options)
     kind = encoder if encoder in (*WORD_ENCODERS, "bow") else "hub"
     _check_fit(task, kind, options)
     pretrained = None
@@ -54,7 +54,7 @@ def build(corpora: Corpora, options: ModelOptions) -> tuple[Any, Any, str]:
     return model, tokenizer, encoder
 
 
-def _choose_encoder(corpora: Corpora, options: ModelOptions) -> tuple[str, dict[str, list[str]]]:
+def resolve_encoder(corpora: Corpora, options: ModelOptions) -> tuple[str, dict[str, list[str]]]:
     """The encoder's name, and by role the texts that its tokenizer must read."""
     name = str(options.encoder)
     name = name.lower() if name.lower() in (*WORD_ENCODERS, "bow", "auto") else name

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoTokenizer
+from transformers import MODEL_FOR_MASKED_LM_MAPPING, AutoConfig, AutoModelForMaskedLM, AutoTokenizer
 
 from hf_adapt.messages import logger, no_weight_bars
 from hf_adapt.modeling.encoded import Tokenisation
@@ -42,6 +42,14 @@ def load_backbone(name: str, dropout: bool = True) -> Any:
         if "drop" in key and isinstance(value, float) and (not dropout or key.startswith(("attention", "attn"))):
             setattr(config, key, 0.0)
     return _load(backbone_class(config), name, config=config, dtype=torch.float32)
+
+
+def load_masked_language_model(name: str, tokenizer: Any) -> tuple[Any, bool]:
+    """The model, and whether its head is pretrained. Sentence encoders ship none."""
+    if tokenizer.mask_token_id is None or type(_load(AutoConfig, name)) not in MODEL_FOR_MASKED_LM_MAPPING:
+        raise ValueError(f"mlm needs an encoder with a mask token, such as BERT, and {name} has none.")
+    model, info = _load(AutoModelForMaskedLM, name, dtype=torch.float32, output_loading_info=True)
+    return model, not info["missing_keys"]
 
 
 def choose_encoder(corpora: Sequence[Sequence[str]]) -> str:

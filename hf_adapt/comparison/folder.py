@@ -12,7 +12,7 @@ import orjson
 from dataset_scripts import Record
 
 RUNS, MARKER = "runs", ".hf-adapt-compare"
-_STYLE = orjson.OPT_SORT_KEYS | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+STYLE = orjson.OPT_SORT_KEYS | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
 
 
 def check_folder(folder: Path, overwrite: bool) -> None:
@@ -33,7 +33,7 @@ def claim_folder(folder: Path) -> None:
 def digest_records(records: Iterable[Record]) -> str:
     digest = hashlib.sha256()
     for record in records:
-        digest.update(orjson.dumps(record, default=str, option=_STYLE))
+        digest.update(orjson.dumps(record, default=str, option=STYLE))
     return digest.hexdigest()
 
 

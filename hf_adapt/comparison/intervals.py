@@ -7,7 +7,7 @@ from scipy import sparse, stats
 
 from hf_adapt.comparison.trials import Trial
 from hf_adapt.evaluation.counting import Tally
-from hf_adapt.evaluation.scoring import _scores
+from hf_adapt.evaluation.scoring import scores_from_counts
 
 RESAMPLES = 2000
 
@@ -25,7 +25,7 @@ def score_trials(trials: Sequence[Trial], documents: int, negative_label: str | 
     tally = Tally(labels, rows, np.ones(documents, int), documents, all(trial.same_units for trial in trials))
     # Resampling one document would give an interval of width 0, which reads as certainty.
     stacks = [tally.totals()[:, None], *tally.resample(RESAMPLES * (documents > 1), seed=0)]
-    chunks = [_scores(tally, stack.reshape(3, -1, *shape[1:]), negative_label) for stack in stacks]
+    chunks = [scores_from_counts(tally, stack.reshape(3, -1, *shape[1:]), negative_label) for stack in stacks]
     scores = {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
     return [
         {name: values[:, index] for name, values in scores.items()}

@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from dataset_scripts import DataError, ReadOptions, Record
-from hf_adapt.adaptation import _choose_parts, _sort_options
-from hf_adapt.building.factory import _choose_encoder
+from hf_adapt.adaptation import choose_parts, sort_options
+from hf_adapt.building.factory import resolve_encoder
 from hf_adapt.data.splits import Corpora, read_role
 from hf_adapt.evaluation.leakage import count_leakage
 from hf_adapt.methods import find_parts
@@ -70,11 +70,11 @@ def list_rows(methods: Methods, shared: dict[str, Any], given: set[str]) -> dict
         options = {key: value for key, value in (shared | own).items() if key not in _OUTSIDE_OPTIONS}
         for key in options.keys() & _REFUSED:
             raise ValueError(f"compare takes no {key}{f' in the row {name!r}' * (key in own)}. {_REFUSED[key]}")
-        if _sort_options(options | {"output_dir": name})[2].world_size > 1:
+        if sort_options(options | {"output_dir": name})[2].world_size > 1:
             raise ValueError("compare runs in one process. Start it without a launcher.")
         has = {role: own[role] is not None if role in own else role in given for role in ("target", "translation")}
         translated = has["translation"] and ("translation" in own or _uses_translation(own["method"]))
-        _choose_parts(own["method"], has["target"], translated, False)
+        choose_parts(own["method"], has["target"], translated, False)
     adapting = [own["method"] for own in rows.values() if own["method"] != BASELINE]
     if "translation" in given and adapting and not any(map(_uses_translation, adapting)):
         raise ValueError(f"None of {', '.join(adapting)} would use the translation. Add translate-train or gan.")
@@ -112,7 +112,7 @@ def make_plans(
         # Left to itself, `auto` would choose by each row's share of the data.
         model = take_options(ModelOptions, dict(options))
         if repr(model) not in encoders:
-            encoders[repr(model)] = _choose_encoder(corpora, model)[0]
+            encoders[repr(model)] = resolve_encoder(corpora, model)[0]
         plans.append(Plan(name, method, options | {"encoder": encoders[repr(model)]}, data, test_translator))
     return plans
 

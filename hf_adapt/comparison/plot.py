@@ -7,13 +7,13 @@ from matplotlib.figure import Figure
 
 from hf_adapt.comparison.plan import BASELINE
 from hf_adapt.comparison.results import TITLES, Comparison
-from hf_adapt.evaluation.plots import _STYLE
+from hf_adapt.evaluation.plots import STYLE
 
 
 def plot_comparison(comparison: Comparison, path: Path) -> None:
     metric, rows = comparison.metric, comparison.rows
     names = [comparison.label(name) for name in rows]
-    with rc_context(_STYLE):
+    with rc_context(STYLE):
         size = (7 + 0.08 * max(map(len, names)), 1.4 + 0.4 * len(rows))
         figure = Figure(figsize=size, layout="constrained")
         scores, gains = figure.subplots(1, 2, sharey=True)

@@ -12,11 +12,11 @@ from hf_adapt.comparison.plan import BASELINE, Plan
 from hf_adapt.comparison.trials import Trial
 from hf_adapt.evaluation.bags import CUTOFFS
 from hf_adapt.evaluation.leakage import Leakage
-from hf_adapt.evaluation.scoring import _TITLES
+from hf_adapt.evaluation.scoring import TITLES
 from hf_adapt.evaluation.tables import format_table, points
 
 BAG_TITLES = {f"p@{n}": f"P@{n}" for n in CUTOFFS} | {"auc": "PR area"}
-TITLES = _TITLES | BAG_TITLES | {"accuracy": "accuracy"}
+TITLES = TITLES | BAG_TITLES | {"accuracy": "accuracy"}
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dataset_scripts import Record, iter_records, write_records
-from hf_adapt.adaptation import _with_translations
+from hf_adapt.adaptation import with_translations
 from hf_adapt.comparison.folder import digest_records, digest_settings, stamp
 from hf_adapt.data.splits import Corpora
 from hf_adapt.messages import logger
@@ -28,7 +28,7 @@ def translate_source(corpora: Corpora, translator: str | Translator, shift: Shif
     # The source is kept too, since translating ties it to its translations.
     paths = {role: folder / "translations" / key / f"{role}.jsonl" for role in ("source", "translation")}
     if not all(path.exists() for path in paths.values()):
-        translated = _with_translations(corpora, translator, shift)
+        translated = with_translations(corpora, translator, shift)
         for role, path in paths.items():
             write_records(getattr(translated, role), path)
     return replace(corpora, **{role: list(iter_records(path)) for role, path in paths.items()})

@@ -17,8 +17,8 @@ def count_matrix(model: Any, examples: Examples) -> sparse.csr_matrix:
     """[U, terms]"""
     encoded = examples.encoded
     ends = np.append(encoded.starts, len(encoded.tokens))
-    rows = sparse.csr_matrix((encoded.counts, encoded.tokens, ends), (len(encoded.starts), model.config.vocab_size))
-    counts = rows[encoded.rows]
+    shape = len(encoded.starts), model.config.vocab_size
+    counts = sparse.csr_matrix((encoded.token_inputs["counts"], encoded.tokens, ends), shape)[encoded.rows]
     counts.eliminate_zeros()
     return counts
 

@@ -48,10 +48,10 @@ def name_record(record: Record, number: int) -> str:
 
 def gold_answers(record: Record, task: Task, number: int) -> Answers:
     """What the input said, as kept under a prediction's `gold`."""
-    return _answers(record, "gold", task, number)
+    return answer_set(record, "gold", task, number)
 
 
-def _answers(record: Record, field: str, task: Task, number: int) -> Answers:
+def answer_set(record: Record, field: str, task: Task, number: int) -> Answers:
     value: Any = record.get(field)
     if task == "text":
         answers: Answers = {((), value)}
@@ -74,7 +74,7 @@ def count_predictions(predictions: Iterable[Record], task: Task) -> Tally:
     number, same_units = 0, task != "spans"
     for number, record in enumerate(predictions, 1):
         gold = gold_answers(record, task, number)
-        predicted = _answers(record, "label" if task == "text" else task, task, number)
+        predicted = answer_set(record, "label" if task == "text" else task, task, number)
         same_units = same_units and {unit for unit, _ in gold} == {unit for unit, _ in predicted}
         kinds = {_CORRECT: gold & predicted, _PREDICTED: predicted, _GOLD: gold}
         counts = Counter((kind, label) for kind, answers in kinds.items() for _, label in answers)

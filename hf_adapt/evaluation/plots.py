@@ -12,10 +12,10 @@ from matplotlib.rcsetup import cycler
 from hf_adapt.evaluation.bags import BagEvaluation
 from hf_adapt.evaluation.tables import points
 
-_STYLE: dict[Any, Any] = {
+STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a "$" in a name is a dollar sign
     "svg.fonttype": "none",  # names stay text, which the viewer's fonts can show in any script
-    "axes.prop_cycle": cycler(color=list(TABLEAU_COLORS.values())[:8]) + cycler(linestyle=["-", "--", "-.", ":"] * 2),
+    "axes.prop_cycle": cycler(color=list(TABLEAU_COLORS.values())) + cycler(linestyle=["-", "--", "-.", ":", "--"] * 2),
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
@@ -27,7 +27,7 @@ def plot_precision_recall(curves: Mapping[str, BagEvaluation], path: str | Path)
         raise ValueError(f"{path}: a plot is written as PNG or SVG. End the name in .png or .svg.")
     if not curves:
         raise ValueError("There are no curves to plot. Give at least one, as {name: score_bags(...)}.")
-    with rc_context(_STYLE):
+    with rc_context(STYLE):
         figure = Figure(figsize=(6.4, 4.6 + 0.22 * len(curves)), layout="constrained")
         axes = figure.add_subplot(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02))
         axes.grid(alpha=0.3)

@@ -11,7 +11,7 @@ from hf_adapt.evaluation.counting import Tally, Task, count_predictions
 from hf_adapt.evaluation.metrics import Score, f1, f1_scores, has_semeval_form, ratio, semeval_f1
 from hf_adapt.evaluation.tables import format_table, points
 
-_TITLES = {"micro_f1": "micro F1", "macro_f1": "macro F1", "semeval_f1": "SemEval-2010 F1"}
+TITLES = {"micro_f1": "micro F1", "macro_f1": "macro F1", "semeval_f1": "SemEval-2010 F1"}
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Evaluation:
     def __str__(self) -> str:
         bounds = {name: f"{points(low)} to {points(high)}" for name, (low, high) in self.intervals.items()}
         overall = [["", "score", "95% interval" if bounds else ""]]
-        overall += [[_TITLES.get(name, name), points(x), bounds.get(name, "")] for name, x in self.scores.items()]
+        overall += [[TITLES.get(name, name), points(x), bounds.get(name, "")] for name, x in self.scores.items()]
         by_label = [["label", "precision", "recall", "F1", "predicted", "gold"]]
         by_label += [
             [row.label, *map(points, (row.precision, row.recall, row.f1)), str(row.predicted), str(row.gold)]
@@ -85,14 +85,14 @@ def score_predictions(
         task=task,
         records=tally.records,
         negative_label=negative_label,
-        scores={name: float(score) for name, score in _scores(tally, totals, negative_label).items()},
+        scores={name: float(score) for name, score in scores_from_counts(tally, totals, negative_label).items()},
         intervals=_intervals(tally, negative_label, resamples, seed),
         per_label=per_label,
         unknown_labels={row.label: row.gold for row in per_label if row.gold and row.label not in known},
     )
 
 
-def _scores(tally: Tally, counts: np.ndarray, negative_label: str | None) -> dict[str, Score]:
+def scores_from_counts(tally: Tally, counts: np.ndarray, negative_label: str | None) -> dict[str, Score]:
     """`counts` is [3, labels] or [3, resamples, labels]."""
     positive = counts[..., [label != negative_label for label in tally.labels]]
     micro, macro = f1_scores(*positive)
@@ -114,7 +114,7 @@ def _intervals(tally: Tally, negative_label: str | None, resamples: int, seed: i
     # Resampling one document would give an interval of width 0, which reads as certainty.
     if not resamples or tally.repeats.sum() < 2:
         return {}
-    chunks = [_scores(tally, counts, negative_label) for counts in tally.resample(resamples, seed)]
+    chunks = [scores_from_counts(tally, counts, negative_label) for counts in tally.resample(resamples, seed)]
     return {
         name: tuple(np.percentile(np.concatenate([chunk[name] for chunk in chunks]), [2.5, 97.5]).tolist())
         for name in chunks[0]

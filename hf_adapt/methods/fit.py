@@ -7,7 +7,14 @@ from typing import Any
 from hf_adapt.data.examples import Examples
 from hf_adapt.data.splits import Data
 from hf_adapt.methods.objective import Objective
+from hf_adapt.modeling.configuration import WORD_ENCODERS
 from hf_adapt.options import MethodOptions
+
+FIRST = "source"  # the name of the fit that a method starts from
+LINEAR, PERCEPTRON = "bow with the logistic or svm classifier", "bow with the perceptron classifier"
+NEURAL = (*WORD_ENCODERS, "hub", PERCEPTRON)
+BOW = (LINEAR, PERCEPTRON)
+ANY_ENCODER = (*NEURAL, LINEAR)
 
 
 @dataclass(frozen=True)
@@ -20,7 +27,9 @@ class Fit:
     target: Examples | None = None
     objective: type[Objective] = Objective
     source_model: Any = None  # a frozen model that reads the source instead; the target then sets the epoch
-    freeze_head: bool = False
+    frozen: tuple[str, ...] = ()  # "encoder", "head"
+    effort: float = 1.0  # its share of the usual epochs
+    learns_task: bool = True  # False for one that only prepares the encoder
     recolour: Callable[[Any], Any] | None = None  # changes a linear fit's training matrix
 
 
@@ -31,21 +40,39 @@ Train = Callable[[Fit], Any]  # runs a fit and returns the trained model
 class Context:
     data: Data
     options: MethodOptions
+    seed: int
+    encoder: str  # its name
+    tokenizer: Any
+    predict: Callable[[Any, Examples], Any]  # a model's [U, K] probabilities, the same in every process
+    measures: dict[str, float]  # figures to report with the run
     train: Train  # runs exactly the fit it is given, where `proceed` lets the later parts act on it first
 
 
 @dataclass(frozen=True)
 class Part:
     name: str
-    kind: str  # "stage" or "objective"; a method has at most one objective
+    kind: str  # a method has any number of the kind "stage", and at most one of each other
     apply: Callable[[Context, Fit, Train], Any]  # (context, fit, proceed) -> the trained model
     needs: tuple[str, ...] = ()  # roles of data, any one of which will do
     citation: str | None = None
     objective: type[Objective] | None = None  # set if the part is one fit, which `AdaptationTrainer` can run alone
+    encoders: tuple[str, ...] = ANY_ENCODER
+
+    def suits(self, encoder_type: str, classifier: str | None) -> bool:
+        if encoder_type == "bow":
+            encoder_type = PERCEPTRON if classifier == "perceptron" else LINEAR
+        return encoder_type in self.encoders
 
 
 def objective_part(name: str, objective: type[Objective], citation: str) -> Part:
     def apply(context: Context, fit: Fit, proceed: Train) -> Any:
-        return proceed(replace(fit, name=name, objective=objective, target=context.data.target))
+        return proceed(
+            replace(
+                fit,
+                name=name if fit.name == FIRST else f"{fit.name} with {name}",
+                objective=objective,
+                target=context.data.target,
+            )
+        )
 
-    return Part(name, "objective", apply, ("target",), citation, objective)
+    return Part(name, "objective", apply, ("target",), citation, objective, NEURAL)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from hf_adapt.methods.adversary import Adversarial, as_source, as_target, discriminator
-from hf_adapt.methods.fit import Context, Fit, Part, Train
+from hf_adapt.methods.fit import NEURAL, Context, Fit, Part, Train
 from hf_adapt.methods.objective import Phase, Step, Units, classification_loss
 from hf_adapt.options import MethodOptions
 
@@ -49,9 +49,9 @@ def apply(context: Context, fit: Fit, proceed: Train) -> Any:
     second = replace(fit, name="gan", model=model, source_model=frozen_copy(model), objective=Gan)
     translation, target = context.data.translation, context.data.target
     if translation is None:
-        return context.train(replace(second, target=target, freeze_head=True))
+        return context.train(replace(second, target=target, frozen=("head",)))
     changes: Any = {"validation": translation.validation, "validation_name": "held-out translations"}
     return context.train(replace(second, target=translation.train.join(target), **changes))
 
 
-GAN = Part("gan", "objective", apply, ("translation", "target"), CITATION)
+GAN = Part("gan", "objective", apply, ("translation", "target"), CITATION, encoders=NEURAL)

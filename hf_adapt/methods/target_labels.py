@@ -30,5 +30,7 @@ def after_method(context: Context, fit: Fit, proceed: Train) -> Any:
     model = proceed(fit)
     if fresh is None:
         return context.train(Fit("fine-tune", model, labelled, None))
+    if model.config.encoder_type == "bow":  # members share one configuration, and so the method's features
+        fresh = deepcopy(model)
     model.add_member(context.train(Fit("target-only", fresh, labelled, None)))
     return model

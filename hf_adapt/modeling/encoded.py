@@ -1,7 +1,7 @@
 """Tokenised records as flat arrays, from which any batch is cut without a Python loop."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ class Encoded:
     inputs: dict[str, np.ndarray]  # [U, ...] each, further arguments of the model
     pad_id: int
     max_length: int
-    counts: np.ndarray | None = None  # beside `tokens`, where those are the distinct terms of a bag
+    token_inputs: dict[str, np.ndarray] = field(default_factory=dict)  # beside `tokens`, such as a bag's counts
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -43,12 +43,12 @@ class Encoded:
         return replace(
             self,
             tokens=np.concatenate([self.tokens, other.tokens]),
-            counts=None if self.counts is None or other.counts is None else np.concatenate([self.counts, other.counts]),
+            token_inputs=_joined(self.token_inputs, other.token_inputs),
             starts=np.concatenate([self.starts, other.starts + len(self.tokens)]),
             lengths=np.concatenate([self.lengths, other.lengths]),
             rows=np.concatenate([self.rows, other.rows + len(self.starts)]),
             keys=np.concatenate([self.keys, other.keys]),
-            inputs={name: np.concatenate([values, other.inputs[name]]) for name, values in self.inputs.items()},
+            inputs=_joined(self.inputs, other.inputs),
         )
 
     def batch(self, units: np.ndarray | slice = slice(None)) -> dict[str, torch.Tensor]:
@@ -61,9 +61,12 @@ class Encoded:
         arrays = {"input_ids": input_ids, "attention_mask": mask, "rows": unit_rows}
         arrays.update((name, values[units]) for name, values in self.inputs.items())
         arrays = {name: values.astype(np.int64, copy=False) for name, values in arrays.items()}
-        if self.counts is not None:
-            arrays["counts"] = self.counts.take(places, mode="clip") * mask
+        arrays.update((name, values.take(places, mode="clip") * mask) for name, values in self.token_inputs.items())
         return {name: torch.from_numpy(values) for name, values in arrays.items()}
+
+
+def _joined(first: dict[str, np.ndarray], second: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name: np.concatenate([values, second[name]]) for name, values in first.items()}
 
 
 def texts_of(records: Sequence[Record], name: str, first_row: int) -> list[str]:

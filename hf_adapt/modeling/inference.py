@@ -31,10 +31,8 @@ def like_length_batches(encoded: Encoded, tokens: int, max_rows: int | None = No
         yield from np.split(group, np.flatnonzero(np.diff(batch_number)) + 1)
 
 
-def predict_probabilities(
-    model: Any, encoded: Encoded, bf16: bool | None = None, max_rows: int | None = None
-) -> np.ndarray:
-    """[U, K] probabilities. By default bf16 runs where it is faster: on a Hub encoder, with the hardware for it."""
+def predict_logits(model: Any, encoded: Encoded, bf16: bool | None = None, max_rows: int | None = None) -> torch.Tensor:
+    """[U, K], on the CPU. By default bf16 runs where it is faster: on a Hub encoder, with the hardware for it."""
     device = model.device
     if bf16 is None:
         bf16 = model.config.encoder_type == "hub" and has_fast_bf16(device)
@@ -48,7 +46,11 @@ def predict_probabilities(
             logits[torch.from_numpy(units)] = model(**inputs).logits.float()
     if was_training:
         model.train()
-    return logits.softmax(-1).cpu().numpy()
+    return logits.cpu()
+
+
+def predict_probabilities(model: Any, encoded: Encoded, **options: Any) -> np.ndarray:
+    return predict_logits(model, encoded, **options).softmax(-1).numpy()
 
 
 def decide(probabilities: np.ndarray, negative_id: int | None, threshold: float | None) -> np.ndarray:

@@ -80,9 +80,11 @@ class RecordPipeline(Pipeline):
     def preprocess(self, records: list[Record], first_row: int = 1, **options: Any) -> Encoded:
         encoding = self.model.encoding_class(self.model, self.tokenizer)
         encoded = encoding.encode(records, first_row=first_row, **options)
-        if first_row == 1 and encoded.counts is None:  # a bag's vocabulary leaves out rare words on purpose
+        if (
+            first_row == 1 and self.model.config.encoder_type != "bow"
+        ):  # a bag's vocabulary leaves out rare words on purpose
             encoding.tokenise.check_readable([record["text"] for record in records], "the input", MOSTLY_UNREADABLE)
         return encoded
 
     def _forward(self, encoded: Encoded, bf16: bool | None = None, batch_size: int | None = None) -> np.ndarray:
-        return predict_probabilities(self.model, encoded, bf16, batch_size)
+        return predict_probabilities(self.model, encoded, bf16=bf16, max_rows=batch_size)

@@ -19,9 +19,11 @@ def one_unit_rows(rows: Iterable[Sequence[int]], pad_id: int, max_length: int) -
     return _encoded(np.array(tokens), np.array(lengths), pad_id, max_length)
 
 
-def _encoded(tokens: np.ndarray, lengths: np.ndarray, pad_id: int, max_length: int, counts: Any = None) -> Encoded:
+def _encoded(tokens: np.ndarray, lengths: np.ndarray, pad_id: int, max_length: int, **per_token: Any) -> Encoded:
     units = np.arange(len(lengths))
-    return Encoded(tokens, lengths.cumsum() - lengths, lengths, units, units[:, None], {}, pad_id, max_length, counts)
+    return Encoded(
+        tokens, lengths.cumsum() - lengths, lengths, units, units[:, None], {}, pad_id, max_length, per_token
+    )
 
 
 class TextEncoding:
@@ -64,4 +66,4 @@ class TextEncoding:
         size = self.config.vocab_size
         keys, cell = np.unique(rows * size + terms, return_inverse=True)  # a term listed twice adds up
         totals = np.bincount(cell, counts).astype(np.float32)
-        return _encoded((keys % size).astype(np.int32), np.bincount(keys // size), 0, size, totals)
+        return _encoded((keys % size).astype(np.int32), np.bincount(keys // size), 0, size, counts=totals)

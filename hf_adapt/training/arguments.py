@@ -21,7 +21,6 @@ UNSUPPORTED = (
     "save_only_model",
     "activation_checkpointing",
 )
-METRICS = ("micro_f1", "macro_f1")
 
 
 @dataclass(repr=False)
@@ -31,7 +30,7 @@ class AdaptationArguments(MethodOptions, TrainingArguments):
         None, "Peak rate. Default: 0.003; a Hub encoder gets 0.0001 or less, and its head ten times that.", least=0
     )
     num_train_epochs: float | None = option(
-        None, "Epochs of each fit. Default: 20, or 6 on a Hub encoder; more on little data.", least=1e-9
+        None, "Epochs of each fit. Default: 20, or 4 on a Hub encoder; more on little data.", least=1e-9
     )
     per_device_train_batch_size: int | None = option(
         None, "Texts in a batch, on average. Default: 32, or 16 on a Hub encoder.", least=1
@@ -44,7 +43,7 @@ class AdaptationArguments(MethodOptions, TrainingArguments):
     eval_strategy: str = option("epoch", "When to score the held-out data: no, steps or epoch.")
     save_strategy: str = option("epoch", "When to save the state for resuming: no, steps or epoch.")
     save_total_limit: int | None = option(2, "Resume states kept for each fit; 0 keeps all.", least=0)
-    metric_for_best_model: str = option("micro_f1", "What chooses the epoch: micro_f1 or macro_f1.", allowed=METRICS)
+    metric_for_best_model: str | None = option("micro_f1", "What chooses the epoch: micro_f1, macro_f1 or loss.")
     resume_from_checkpoint: str | bool | None = option(
         None, "Go on with the run in the output folder: from this resume state, or without a value from the latest."
     )

@@ -10,7 +10,7 @@ from hf_adapt.data.bags import extra_features, term_matrix
 from hf_adapt.methods.fit import Fit
 from hf_adapt.options import MethodOptions
 
-DEFAULT_C = {False: 0.1, True: 10.0}  # by whether the vectors have length 1, which makes their entries small
+DEFAULT_C = {False: 0.1, True: 2.0}  # by whether the vectors have length 1, which makes their entries small
 
 
 def fit_linear(fit: Fit, options: MethodOptions, seed: int) -> dict[str, float]:

@@ -4,19 +4,19 @@ import hashlib
 import json
 import re
 import shutil
-from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from hf_adapt.data.examples import Examples
 from hf_adapt.files import flush
+from hf_adapt.methods.fit import Fit
 from hf_adapt.options import MethodOptions
 
 PARTIAL, DISCARDED = ".partial", ".discarded"
 STATE_FILE = "adaptation_state.pt"
 
 _SHAPING = ("seed", "data_seed", "learning_rate", "weight_decay", "warmup_steps", "max_steps", "num_train_epochs")
+_MODEL = ("encoder_type", "id2label", "dropout", "freeze_embeddings", "normalise")
 
 
 def saved_states(folder: Path) -> list[Path]:
@@ -44,15 +44,16 @@ def publish(folder: Path, step: int, limit: int | None) -> None:
         discard(old)
 
 
-def fingerprint(name: str, config: Any, args: Any, steps_per_epoch: int, data: Iterable[Examples | None]) -> str:
+def fingerprint(fit: Fit, args: Any, steps_per_epoch: int) -> str:
     """Identifies a fit, so that it is not resumed with other data or settings."""
-    names = [*_SHAPING, *(declared.name for declared in fields(MethodOptions))]
-    model = {
-        key: getattr(config, key) for key in ("encoder_type", "labels", "hidden_size", "embedding_size", "dropout")
-    }
-    digest = hashlib.sha256(json.dumps([name, model, steps_per_epoch, [getattr(args, key) for key in names]]).encode())
-    for examples in data:
-        if examples is not None:
-            for values in (examples.encoded.tokens, examples.labels, *examples.encoded.inputs.values()):
-                digest.update(values.tobytes())
+    settings = [getattr(args, name) for name in (*_SHAPING, *(declared.name for declared in fields(MethodOptions)))]
+    model = {name: value for name, value in fit.model.config.to_dict().items() if name in _MODEL}
+    shapes = [(name, parameter.shape) for name, parameter in fit.model.named_parameters()]
+    digest = hashlib.sha256(
+        json.dumps([fit.name, fit.objective.__name__, steps_per_epoch, settings, model, shapes]).encode()
+    )
+    for examples in filter(None, (fit.source, fit.target, fit.validation)):
+        encoded = examples.encoded
+        for values in (encoded.tokens, encoded.rows, examples.labels, examples.weights, *encoded.inputs.values()):
+            digest.update(values.tobytes())
     return digest.hexdigest()

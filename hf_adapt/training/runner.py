@@ -8,31 +8,37 @@ from pathlib import Path
 from typing import Any
 
 from hf_adapt.data.bags import is_linear
+from hf_adapt.data.examples import Examples
 from hf_adapt.data.splits import Data
-from hf_adapt.methods.fit import Context, Fit, Part, Train
+from hf_adapt.methods.fit import FIRST, Context, Fit, Part, Train
 from hf_adapt.methods.target_labels import after_method, join_target_labels
+from hf_adapt.modeling.inference import predict_probabilities
 from hf_adapt.run import FitSummary
 from hf_adapt.training.arguments import AdaptationArguments
 from hf_adapt.training.linear import fit_linear
 from hf_adapt.training.output_folder import STATES
 from hf_adapt.training.trainer import AdaptationTrainer
+from hf_adapt.training.validation import agreed
 
 
 class Runner:
-    def __init__(self, data: Data, tokenizer: Any, args: AdaptationArguments, callbacks: Sequence[Any] = ()) -> None:
+    def __init__(
+        self, data: Data, encoder: str, tokenizer: Any, args: AdaptationArguments, callbacks: Sequence[Any] = ()
+    ) -> None:
         self.data, self.tokenizer, self.args, self.callbacks = data, tokenizer, args, list(callbacks)
-        self.context = Context(data, args, self.train)
+        self.context = Context(data, args, args.seed, encoder, tokenizer, _predict, {}, self.train)
         self.fits: list[FitSummary] = []
 
     def run(self, model: Any, parts: Sequence[Part]) -> Any:
         proceed: Train = self.train
         for apply in reversed([after_method, *(part.apply for part in parts)]):
             proceed = partial(_call, apply, self.context, proceed)
-        return proceed(Fit("source", model, self.data.source.train, self.data.source.validation))
+        return proceed(Fit(FIRST, model, self.data.source.train, self.data.source.validation))
 
     def train(self, fit: Fit) -> Any:
-        fit = join_target_labels(self.context, fit)
-        if self.data.target_dev is not None:
+        if fit.learns_task:
+            fit = join_target_labels(self.context, fit)
+        if fit.learns_task and self.data.target_dev is not None:
             fit = replace(fit, validation=self.data.target_dev, validation_name="target dev set")
         self.fits.append(self._train_linear(fit) if is_linear(fit.model.config) else self._train_neural(fit))
         return fit.model
@@ -48,7 +54,8 @@ class Runner:
         if (chosen := args.resume_from_checkpoint) and chosen is not True:
             # Other fits go on from their own latest state.
             args.resume_from_checkpoint = chosen if Path(chosen).resolve().parent.name == folder.name else True
-        trainer = AdaptationTrainer(fit=fit, args=args, processing_class=self.tokenizer, callbacks=self.callbacks)
+        callbacks = self.callbacks if fit.learns_task else []
+        trainer = AdaptationTrainer(fit=fit, args=args, processing_class=self.tokenizer, callbacks=callbacks)
         trainer.train()
         labels = fit.model.config.labels
         findings = trainer.wrapper.objective.findings()
@@ -67,6 +74,10 @@ class Runner:
             warnings=trainer.warnings,
             history=[entry for entry in trainer.state.log_history if "train_runtime" not in entry],
         )
+
+
+def _predict(model: Any, examples: Examples) -> Any:
+    return agreed(predict_probabilities(model, examples.encoded))
 
 
 def _call(apply: Any, context: Context, proceed: Train, fit: Fit) -> Any:

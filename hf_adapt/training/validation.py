@@ -3,10 +3,12 @@
 from typing import Any
 
 import numpy as np
+from accelerate.utils import broadcast_object_list
+from torch import Tensor
 
 from hf_adapt.data.examples import NO_LABEL, Examples
 from hf_adapt.evaluation.metrics import f1, f1_scores
-from hf_adapt.modeling.inference import decide, predict_probabilities
+from hf_adapt.modeling.inference import decide, predict_logits
 
 
 def best_threshold(probabilities: np.ndarray, labels: np.ndarray, negative_id: int) -> float | None:
@@ -30,13 +32,23 @@ def score_guesses(guesses: np.ndarray, labels: np.ndarray, config: Any) -> dict[
     return {"micro_f1": float(micro), "macro_f1": float(macro)}
 
 
-def validate(
-    model: Any, examples: Examples, bf16: bool | None = None, choose_threshold: bool = False
+def score_logits(
+    logits: Tensor, examples: Examples, config: Any, choose_threshold: bool = False
 ) -> tuple[dict[str, float], float | None]:
     """The scores, and the threshold that gave them. Only a model that searches all pairs has one."""
-    config = model.config
-    probabilities = predict_probabilities(model, examples.encoded, bf16)
-    threshold = config.threshold
+    probabilities, threshold = logits.softmax(-1).numpy(), config.threshold
     if choose_threshold and config.searches:
         threshold = best_threshold(probabilities, examples.labels, config.negative_id)
-    return score_guesses(decide(probabilities, config.negative_id, threshold), examples.labels, config), threshold
+    scores = score_guesses(decide(probabilities, config.negative_id, threshold), examples.labels, config)
+    truth = examples.distributions(np.arange(len(examples)), config.num_labels)
+    return scores | {"loss": float(-(truth * logits.log_softmax(-1).numpy()).sum(1).mean())}, threshold
+
+
+def validate(model: Any, examples: Examples, choose_threshold: bool = False) -> tuple[dict[str, float], float | None]:
+    scores, threshold = score_logits(predict_logits(model, examples.encoded), examples, model.config, choose_threshold)
+    return {name: score for name, score in scores.items() if name != "loss"}, threshold
+
+
+def agreed(value: Any) -> Any:
+    """The main process's value, so that rounding cannot make the processes decide differently."""
+    return broadcast_object_list([value])[0]

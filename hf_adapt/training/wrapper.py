@@ -1,5 +1,7 @@
 """The model that is trained: the task model with its objective, so that DDP and resuming see every parameter."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -15,6 +17,9 @@ class AdaptationModel(PreTrainedModel):
     def __init__(self, model: Any, objective: Objective, source_model: Any = None) -> None:
         super().__init__(PreTrainedConfig())
         self.model, self.objective, self.source_model = model, objective, source_model
+        if model.config.freeze_embeddings:  # loading a model thaws them
+            for member in model.members:
+                member.encoder.get_input_embeddings().requires_grad_(False)
 
     def forward(self, phase: int, progress: float, source: Any = None, target: Any = None) -> dict[str, Tensor]:
         step = Step(self.objective.phases[phase], progress)
@@ -22,6 +27,26 @@ class AdaptationModel(PreTrainedModel):
             source_units = _units(self.source_model or self.model, source)
             target_units = _units(self.model, target)
         return self.objective(source_units, target_units, step)
+
+    @contextmanager
+    def training_mode(self, frozen: tuple[str, ...], sparse: bool) -> Iterator[None]:
+        """Freeze the named parts of each member for one fit. What the user froze stays frozen."""
+        tables = [member.encoder.get_input_embeddings() for member in self.model.members]
+        parts = [getattr(member, name) for member in self.model.members for name in frozen]
+        paused = [parameter for part in parts for parameter in part.parameters() if parameter.requires_grad]
+        for parameter in paused:
+            parameter.requires_grad = False
+        for table in tables:
+            table.sparse = sparse
+        self.train()
+        try:
+            yield
+        finally:
+            self.eval()
+            for table in tables:
+                table.sparse = False
+            for parameter in paused:
+                parameter.requires_grad = True
 
     def learned_state(self) -> dict[str, Tensor]:
         """What training changes. The frozen rest is rebuilt when a run resumes."""

@@ -1,0 +1,73 @@
+"""Continued masked-language training of a Hub encoder on the target's text, before the task is learned."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from hf_adapt.building.pretrained import load_masked_language_model
+from hf_adapt.methods.fit import Context, Fit, Part, Train
+from hf_adapt.methods.objective import Objective, Step, Units
+from hf_adapt.modeling.task_model import UnitOutput
+
+CITATION = "Gururangan et al. 2020. Don't Stop Pretraining: Adapt Language Models to Domains and Tasks. ACL."
+
+CHOSEN = 0.15  # of the tokens; nine in ten of these are masked
+EFFORT, HEAD_EFFORT = 1 / 2, 1 / 3
+
+
+class MaskedLanguage(Objective):
+    def forward(self, source: Units, target: Any, step: Step) -> dict[str, Tensor]:
+        return {"masked_language": source.mean(source.features[:, 0])}
+
+
+class MaskedModel(nn.Module):
+    """Stands in for a task model, sharing its encoder. A unit is a row, and its one feature is that row's loss."""
+
+    feature_size = 1
+
+    def __init__(self, model: Any, language_model: Any, tokenizer: Any) -> None:
+        super().__init__()
+        encoder = model.members[0].encoder
+        setattr(language_model, language_model.base_model_prefix, encoder.backbone)
+        language_model.tie_weights()
+        self.config, self.mask_id = model.config, tokenizer.mask_token_id
+        self.members: Any = nn.ModuleList([nn.ModuleDict({"encoder": encoder, "head": language_model})])
+        self.special: Tensor
+        self.register_buffer("special", torch.tensor(tokenizer.all_special_ids))
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor, rows: Tensor, **_: Tensor) -> UnitOutput:
+        noise = torch.rand(input_ids.shape, device=input_ids.device)
+        noise[torch.isin(input_ids, self.special) | (attention_mask == 0)] = 1
+        chosen = (noise < CHOSEN).scatter(1, noise.argmin(1, keepdim=True), True)  # at least one in each row
+        masked = input_ids.masked_fill(chosen & (torch.rand_like(noise) < 0.9), self.mask_id)
+
+        def keep_chosen(module: nn.Module, inputs: Any, output: Any) -> None:
+            """Scoring the whole vocabulary at every position would cost more than the encoder does."""
+            output["last_hidden_state"] = output["last_hidden_state"][chosen][None]
+
+        member = self.members[0]
+        with member.encoder.backbone.register_forward_hook(keep_chosen):
+            logits = member.head(input_ids=masked, attention_mask=attention_mask).logits[0]
+        losses = functional.cross_entropy(logits.float(), input_ids[chosen], reduction="none")
+        by_row = (torch.zeros_like(noise).masked_scatter(chosen, losses).sum(1) / chosen.sum(1))[rows, None]
+        return UnitOutput(logits=by_row, features=by_row)
+
+
+def apply(context: Context, fit: Fit, proceed: Train) -> Any:
+    target = context.data.target
+    assert target is not None
+    language_model, has_head = load_masked_language_model(context.encoder, context.tokenizer)
+    texts = target.select(np.unique(target.encoded.rows, return_index=True)[1])
+    model = MaskedModel(fit.model, language_model, context.tokenizer)
+    masked = Fit("mlm", model, texts, None, objective=MaskedLanguage, effort=EFFORT, learns_task=False)
+    if not has_head:  # the gradients of a random head would wreck the encoder
+        context.train(replace(masked, name="mlm head", frozen=("encoder",), effort=HEAD_EFFORT))
+    context.train(masked)
+    return proceed(fit)
+
+
+MLM = Part("mlm", "stage", apply, ("target",), CITATION, encoders=("hub",))

@@ -1,0 +1,35 @@
+"""The settings that depend on the model and the amount of data, where the user left them open."""
+
+import math
+from typing import Any
+
+from transformers.trainer_utils import IntervalStrategy, SaveStrategy
+
+from hf_adapt.methods.fit import Fit
+from hf_adapt.training.sampling import Batches
+
+MIN_UPDATES = 200  # on little data, the number of epochs grows to reach this
+MAX_EPOCH_FACTOR = 3
+
+
+def fill_model_defaults(args: Any, config: Any) -> None:
+    hub = config.encoder_type == "hub"
+    if args.learning_rate is None:
+        args.learning_rate = 1e-4 * min(1, 384 / config.encoder_config.hidden_size) if hub else 3e-3
+    args.per_device_train_batch_size = args.per_device_train_batch_size or (16 if hub else 32)
+
+
+def fill_schedule(args: Any, fit: Fit, batches: Batches) -> None:
+    if args.num_train_epochs is None:
+        usual = 4 if fit.model.config.encoder_type == "hub" else 20
+        updates = batches.steps_per_epoch // len(batches.phases)
+        args.num_train_epochs = min(max(usual, math.ceil(MIN_UPDATES / updates)), MAX_EPOCH_FACTOR * usual)
+    if fit.effort != 1:
+        args.num_train_epochs *= fit.effort
+    if fit.validation is None:
+        args.eval_strategy = IntervalStrategy.NO
+    # Trainer ends an epoch after saving its last step, so resuming from that step would skip the evaluation.
+    for name, kind in (("logging", IntervalStrategy), ("eval", IntervalStrategy), ("save", SaveStrategy)):
+        if getattr(args, f"{name}_strategy") == "epoch":
+            setattr(args, f"{name}_strategy", kind.STEPS)
+            setattr(args, f"{name}_steps", batches.steps_per_epoch)
