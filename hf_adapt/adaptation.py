@@ -169,7 +169,7 @@ def _shareable(name: Any, instead: str) -> str:
 def _score_held_out(run: Run, data: Data) -> None:
     held_out = {
         "held-out source": data.source.validation,
-        "held-out translations": data.translation and data.translation.validation,
+        "held-out translations": data.translation.validation if data.translation else None,
         "target dev set": data.target_dev,
     }
     given = {name: examples for name, examples in held_out.items() if examples is not None}

@@ -50,15 +50,15 @@ def predict_labelled(
     pipe: Any, records: Iterable[Record], translator: Translator | None = None, **options: Any
 ) -> Iterator[Record]:
     """Predictions to be scored. A labelled record that lists no relations has none."""
-    relations = task_of(pipe.model.config) is RELATIONS
-    records = ({"relations": []} | record if relations else record for record in records)
+    has_pairs = task_of(pipe.model.config) is RELATIONS
+    records = ({"relations": []} | record if has_pairs else record for record in records)
     if translator is None:
         yield from pipe(records, **options)
         return
     translations = list(translator.translate(records))
     predictions = iter(pipe([each.record for each in translations if each.record is not None], **options))
     for translation in translations:
-        if not relations:  # a text that could not be translated is read as it is
+        if not has_pairs:  # a text that could not be translated is read as it is
             yield pipe(translation.original, **options) if translation.record is None else next(predictions)
             continue
         # The pairs of an entity that was lost get no prediction, and so count as misses.

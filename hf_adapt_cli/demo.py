@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+from typing import Any
 
 import hf_adapt
 from hf_adapt import demo_data
@@ -16,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = args.output_dir or scratch
-        options = {"method": "gan", "encoder": "cnn", "source_language": "en", "target_language": "zh"}
+        options: Any = {"method": "gan", "encoder": "cnn", "source_language": "en", "target_language": "zh"}
         hf_adapt.adapt(demo_data.SOURCE, translation=demo_data.TRANSLATION, output_dir=folder, **options)
         pipe = hf_adapt.pipeline(folder)
         print("The cross-lingual GAN, trained on English and its translations, on new Chinese sentences.")

@@ -23,8 +23,8 @@ def add_option_flags(parser: argparse.ArgumentParser, title: str, options: Itera
         names = list(dict.fromkeys([f"--{option.name.replace('_', '-')}", f"--{option.name}"]))
         if kinds == [bool]:
             settings |= {"type": _boolean, "nargs": "?", "const": True, "metavar": "BOOL"}
-            negation = {"action": "store_false", "default": argparse.SUPPRESS, "help": argparse.SUPPRESS}
-            group.add_argument(f"--no-{names[0][2:]}", dest=settings["dest"], **negation)  # type: ignore[arg-type]
+            negation: Any = {"action": "store_false", "default": argparse.SUPPRESS, "help": argparse.SUPPRESS}
+            group.add_argument(f"--no-{names[0][2:]}", dest=settings["dest"], **negation)
         elif option.name == "resume_from_checkpoint":
             settings |= {"nargs": "?", "const": True, "metavar": "DIR"}
         elif list[str] in kinds:
@@ -39,7 +39,8 @@ def add_option_flags(parser: argparse.ArgumentParser, title: str, options: Itera
             }
         group.add_argument(names[0], **settings)
         for alias in names[1:]:  # as transformers' own scripts spell it
-            group.add_argument(alias, **settings | {"help": argparse.SUPPRESS})
+            settings["help"] = argparse.SUPPRESS
+            group.add_argument(alias, **settings)
 
 
 def given_options(args: argparse.Namespace) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def _document_frequencies(texts: Sequence[str]) -> dict[str, int]:
     cells = np.unique(np.append(documents[real], documents[1:][adjacent]) * len(keys) + terms)
     counts = np.bincount(cells % max(len(keys), 1))
     frequent = np.argsort(-counts, kind="stable")[: 2 * MAX_TERMS]
-    names = tokenizer.id_to_token
+    names: Any = tokenizer.id_to_token
     return {
         names(key) if key < size else f"{names(key // size)}_{names(key % size)}": count
         for key, count in zip(keys[frequent].tolist(), counts[frequent].tolist(), strict=True)

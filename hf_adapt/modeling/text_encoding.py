@@ -53,7 +53,7 @@ class TextEncoding:
         # Each row starts with a padding term, so that none is empty.
         cells = [(words.rows, np.zeros(len(records), int), np.zeros(len(records))), [each.numpy() for each in found]]
         vocabulary = self.tokenise.backend.get_vocab() if any(counted) else {}
-        for index in np.flatnonzero(counted):
+        for index in np.flatnonzero(counted).tolist():
             record = records[index]
             terms = np.array([vocabulary.get(term, 0) for term in record["terms"]], int)
             counts = np.array(record.get("counts") or [], float)

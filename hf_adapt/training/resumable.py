@@ -24,7 +24,7 @@ class ResumableTrainer(Trainer):
 
     def restore(self, choice: Any) -> str | None:
         """Load the state in the folder `choice`, or for True the latest if there is any. Returns its folder."""
-        folder = (resume.saved_states(Path(self.args.output_dir)) or [None])[-1] if choice is True else choice
+        folder = next(reversed(resume.saved_states(Path(self.args.output_dir))), None) if choice is True else choice
         if not folder:
             return None
         path = Path(folder) / resume.STATE_FILE

@@ -25,7 +25,7 @@ def script(tiny_bert, tmp_path):
 
     def tokenised(*args):
         rows = [{"text": each["text"], "label": LABELS.index(each["label"])} for each in make_records("text", *args)]
-        return Dataset.from_list(rows).map(lambda row: tokenizer("ada sees", row["text"]))
+        return Dataset.from_list(rows).map(lambda row: tokenizer("today", row["text"]))
 
     options = {"learning_rate": 2e-3, "num_train_epochs": 25, "eval_strategy": "epoch", "load_best_model_at_end": True}
     return {

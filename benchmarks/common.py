@@ -1,0 +1,22 @@
+"""What the accuracy benchmarks share."""
+
+import argparse
+from pathlib import Path
+
+from dataset_scripts import ReadOptions, Record, iter_records
+
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DOMAINS = "ai+news+politics+science"
+
+
+def benchmark_parser(description: str | None, seeds: list[int]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--data-dir", type=Path, help="a folder with a subfolder for each corpus (default: download)")
+    parser.add_argument("--output-dir", type=Path, required=True, help="the results; a second run resumes from them")
+    parser.add_argument("--seeds", type=int, nargs="+", default=seeds)
+    return parser
+
+
+def records(split: str, data_dir: Path | None) -> list[Record]:
+    return list(iter_records(split, ReadOptions(data_dir=data_dir)))

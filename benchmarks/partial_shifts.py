@@ -1,0 +1,49 @@
+"""MAPDA beside DANN on CrossRE's domains: with the target cut to its four commonest labels, and whole."""
+
+from collections import Counter
+from statistics import fmean
+
+from common import ENGLISH, benchmark_parser, records
+
+import hf_adapt
+from dataset_scripts import Record
+
+SHIFTS = [("science", "politics"), ("politics", "ai"), ("ai", "science")]
+KEPT_LABELS = 4
+
+
+def cut(data: list[Record], labels: set[str]) -> list[Record]:
+    kept = (record | {"relations": [r for r in record["relations"] if r["label"] in labels]} for record in data)
+    return [record for record in kept if record["relations"]]
+
+
+args = benchmark_parser(__doc__, [0, 1, 2]).parse_args()
+for kind in ("partial", "full"):
+    comparisons = []
+    for source, domain in SHIFTS:
+        target, test = (records(f"crossre:{domain}:{split}", args.data_dir) for split in ("train+dev", "test"))
+        counts = Counter(relation["label"] for record in target for relation in record["relations"])
+        present = {label for label, _ in counts.most_common(KEPT_LABELS)}
+        if kind == "partial":
+            target, test = cut(target, present), cut(test, present)
+        comparison = hf_adapt.compare(
+            records(f"crossre:{source}:train+dev", args.data_dir),
+            target,
+            test=test,
+            methods=["dann", "mada", "mada-weight", "mapda"],
+            encoder="cnn",
+            embeddings=ENGLISH,
+            seeds=args.seeds,
+            output_dir=args.output_dir / f"{kind}-{source}-{domain}",
+        )
+        comparisons.append(comparison)
+        print(f"{source} to {domain}, {kind}\n\n{comparison}\n", flush=True)
+        if kind == "partial" and (weights := comparison.rows["mapda"].class_weights):
+            inside, outside = (
+                fmean(weights[label] for label in weights if (label in present) == side) for side in (1, 0)
+            )
+            print(f"mapda's mean class weight: {inside:.2f} for the present labels, {outside:.2f} for the absent\n")
+    print(f"Mean micro F1 of the {kind} shifts")
+    for name in comparisons[0].rows:
+        scores = [each.rows[name].means.get("micro_f1", float("nan")) for each in comparisons]
+        print(f"  {name}: {100 * fmean(scores):.1f}")
