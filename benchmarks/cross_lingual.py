@@ -7,7 +7,12 @@ from common import DOMAINS, MULTILINGUAL, benchmark_parser, records
 import hf_adapt
 
 DIRECTIONS = [("english", "chinese"), ("chinese", "english")]
-METHODS = {"translate-train": {}, "gan": {}, "gan, lambda 0": {"method": "gan", "adversarial_weight": 0}}
+METHODS = {
+    "translations only": {"method": "translate-train", "keep_source": False},
+    "translate-train": {},
+    "gan": {},
+    "gan, lambda 0": {"method": "gan", "adversarial_weight": 0},
+}
 
 parser = benchmark_parser(__doc__, [0, 1, 2])
 parser.add_argument("--encoders", nargs="+", default=["cnn", "bilstm"])

@@ -17,8 +17,12 @@ def cut(data: list[Record], labels: set[str]) -> list[Record]:
     return [record for record in kept if record["relations"]]
 
 
-args = benchmark_parser(__doc__, [0, 1, 2]).parse_args()
-for kind in ("partial", "full"):
+parser = benchmark_parser(__doc__, [0, 1, 2])
+parser.add_argument("--encoder", default="cnn")
+parser.add_argument("--methods", nargs="+", default=["dann", "mada", "mada-weight", "mapda"])
+parser.add_argument("--kinds", nargs="+", choices=["partial", "full"], default=["partial", "full"])
+args = parser.parse_args()
+for kind in args.kinds:
     comparisons = []
     for source, domain in SHIFTS:
         target, test = (records(f"crossre:{domain}:{split}", args.data_dir) for split in ("train+dev", "test"))
@@ -30,15 +34,15 @@ for kind in ("partial", "full"):
             records(f"crossre:{source}:train+dev", args.data_dir),
             target,
             test=test,
-            methods=["dann", "mada", "mada-weight", "mapda"],
-            encoder="cnn",
-            embeddings=ENGLISH,
+            methods=args.methods,
+            encoder=args.encoder,
+            embeddings=ENGLISH if args.encoder in ("cnn", "pcnn", "bilstm") else None,
             seeds=args.seeds,
-            output_dir=args.output_dir / f"{kind}-{source}-{domain}",
+            output_dir=args.output_dir / args.encoder.replace("/", "--") / f"{kind}-{source}-{domain}",
         )
         comparisons.append(comparison)
         print(f"{source} to {domain}, {kind}\n\n{comparison}\n", flush=True)
-        if kind == "partial" and (weights := comparison.rows["mapda"].class_weights):
+        if kind == "partial" and "mapda" in args.methods and (weights := comparison.rows["mapda"].class_weights):
             inside, outside = (
                 fmean(weights[label] for label in weights if (label in present) == side) for side in (1, 0)
             )

@@ -74,7 +74,10 @@ class MethodOptions:
     adversarial_weight: float | None = option(None, "Lambda, the adversary's weight. Default: by method.", least=0)
     discriminator_steps: int = option(1, "gan: discriminator updates before each encoder update.", least=1)
     discriminator_learning_rate: float = option(1e-3, "The discriminators' peak learning rate.", least=0)
-    keep_source: bool = option(False, "translate-train: train on the source as well as on its translations.")
+    class_weight_power: float = option(
+        2.0, "mada-weight, mapda: scale each class's final probability by its weight to this power.", least=0
+    )
+    keep_source: bool = option(True, "translate-train: train on the source as well as on its translations.")
     target_labelled_mode: str = option(
         "joint",
         "joint: train on the labelled target with the source. fine-tune: train on it afterwards. "

@@ -38,7 +38,7 @@ def load_tokenizer(name: str) -> Any:
 def load_backbone(name: str, dropout: bool = True) -> Any:
     config = _load(AutoConfig, name)
     for key, value in config.to_dict().items():
-        # Dropout inside attention rules out the fused kernel on a CPU.
+        # Dropout inside attention draws a number for every pair of tokens, which is slow on a CPU.
         if "drop" in key and isinstance(value, float) and (not dropout or key.startswith(("attention", "attn"))):
             setattr(config, key, 0.0)
     return _load(backbone_class(config), name, config=config, dtype=torch.float32)

@@ -44,7 +44,7 @@ class Adversarial(Objective):
 
     phases: tuple[Phase, ...] = (Phase(target=True),)
     adversarial = True
-    default_weight = 0.1
+    default_weight = 0.02
 
     def __init__(self, feature_size: int, classes: int, options: MethodOptions) -> None:
         super().__init__(feature_size, classes, options)

@@ -19,7 +19,7 @@ IMITATE = Phase(source=False, target=True)
 
 
 class Gan(Adversarial):
-    default_weight = 0.05
+    default_weight = 0.1
 
     def __init__(self, feature_size: int, classes: int, options: MethodOptions) -> None:
         super().__init__(feature_size, classes, options)

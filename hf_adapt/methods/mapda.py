@@ -14,6 +14,7 @@ from hf_adapt.options import MethodOptions
 CITATION = "Cao, Yang and Meng 2020. Partial Domain Adaptation for Relation Extraction Based on Adversarial Learning."
 
 AUXILIARY_SIZE = 64
+MAX_WEIGHT = 10
 MEMORY = 0.98  # of the running means, from one update to the next
 
 
@@ -26,6 +27,7 @@ class MadaWeight(Mada):
 
     def __init__(self, feature_size: int, classes: int, options: MethodOptions) -> None:
         super().__init__(feature_size, classes, options)
+        self.output_power = options.class_weight_power
         self.auxiliary = discriminator(feature_size, AUXILIARY_SIZE)
         # For each class, the sum of its units' weights and their number: in this update, and decayed over all.
         self.register_buffer("seen", torch.zeros(2, classes))
@@ -54,6 +56,13 @@ class MadaWeight(Mada):
     def after_update(self, sum_over_processes: Any) -> None:
         self.running.mul_(MEMORY).add_(sum_over_processes(self.seen))
         self.seen.zero_()
+
+    def logit_shift(self) -> Tensor:
+        """Not in the paper. Weights on a loss fade as the model fits its data, so they also rescale its outputs.
+
+        While the domains overlap, the square of 1 - P(source) is about proportional to their density ratio.
+        """
+        return self.output_power * self.class_weights().clamp(1 / MAX_WEIGHT, MAX_WEIGHT).log()
 
     def findings(self) -> dict[str, list[float]]:
         return {"class_weights": self.class_weights().tolist()}

@@ -63,6 +63,10 @@ class Objective(nn.Module):
     def after_update(self, sum_over_processes: Any) -> None:
         """Update any state that is not learned by gradient."""
 
+    def logit_shift(self) -> Tensor | None:
+        """[K], to be added to the trained model's logits."""
+        return None
+
     def findings(self) -> dict[str, list[float]]:
         """What the objective learned about each class, to be saved and shown."""
         return {}

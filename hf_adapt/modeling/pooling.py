@@ -22,6 +22,13 @@ def max_of_sums(table: Tensor, index: Tensor) -> Tensor:
     return table.gather(0, chosen.reshape(units * terms, -1)).view(units, terms, -1).sum(1)
 
 
+def smooth_positions(max_distance: int, size: int) -> Tensor:
+    """[2, distances, size] waves over the logarithm of the distance, so that like distances start alike."""
+    distances = torch.arange(-max_distance, max_distance + 1.0)
+    scaled = (distances.sign() * distances.abs().log1p())[:, None]
+    return (scaled * torch.randn(2, 1, size) + 2 * torch.pi * torch.rand(2, 1, size)).cos() * 2**0.5
+
+
 class PairPooler(nn.Module):
     """Max-pools the tokens as each pair sees them, and joins the lexical features: its entities' mean words.
 
@@ -33,10 +40,10 @@ class PairPooler(nn.Module):
         super().__init__()
         size = config.hidden_size
         self.max_distance = config.max_distance
-        self.piecewise = config.encoder_type == "pcnn"
+        self.piecewise = config.encoder_type in ("pcnn", "hub")
         self.filters = nn.Identity() if config.encoder_type in ("cnn", "pcnn") else nn.Linear(state_size, size)
-        self.positions = nn.Parameter(torch.randn(2, 2 * config.max_distance + 1, config.position_size))
-        self.position_filters = nn.Parameter(torch.randn(2, config.position_size, size) * 0.05)
+        self.positions = nn.Parameter(smooth_positions(config.max_distance, config.position_size))
+        self.position_filters = nn.Parameter(torch.randn(2, config.position_size, size) * 0.18)
         self.lexical = nn.Linear(2 * word_size, size) if config.lexical_features else None
         self.size = size * ((3 if self.piecewise else 1) + config.lexical_features)
 

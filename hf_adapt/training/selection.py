@@ -15,7 +15,7 @@ class Selection:
 
     patience: int
     start: float  # the share of the fit after which a model may be chosen
-    units: int | None  # in the validation data; None if the score is no share of them, and has no known error
+    texts: int | None  # held out; the units of one text err together. None for a score of no known error
     scores: list[float] = field(default_factory=list)
     peak: float = -math.inf
     waited: int = 0
@@ -33,7 +33,7 @@ class Selection:
             return
         self.waited = 0 if score > self.peak else self.waited + 1
         self.peak = max(self.peak, score)
-        error = math.sqrt(self.peak * (1 - self.peak) / self.units) if self.units else 0
+        error = math.sqrt(self.peak * (1 - self.peak) / self.texts) if self.texts else 0
         if score >= self.peak - error:
             self.kept, self.kept_step = score, step
             self.weights = {name: values.to("cpu", copy=True) for name, values in weights.items()}

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable
+from contextlib import nullcontext
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -76,7 +77,8 @@ class AdaptationTrainer(ResumableTrainer):
         # Held-out source data favours the early epochs, in which the adversary has not yet acted.
         start = 0.5 if objective.adversarial else 0.0
         is_f1 = str(args.metric_for_best_model).endswith(("micro_f1", "macro_f1"))
-        self.selection = Selection(args.patience, start, len(fit.validation or ()) if is_f1 else None)
+        texts = len(np.unique(fit.validation.encoded.keys[:, 0])) if fit.validation and is_f1 else None
+        self.selection = Selection(args.patience, start, texts)
         self.warnings: list[str] = []
         self.loss_sums: dict[str, Tensor] = {}
         self.loss_steps: Counter[str] = Counter()
@@ -101,7 +103,8 @@ class AdaptationTrainer(ResumableTrainer):
 
     def train(self, resume_from_checkpoint: Any = None, **kwargs: Any) -> TrainOutput:
         """`resume_from_checkpoint` is a folder of resume state, or True for the latest one if there is any."""
-        with self.wrapper.training_mode(self.fit.frozen, sparse=self.args.world_size == 1):
+        attention = self.wrapper.plain_attention() if self.args.device.type == "cpu" else nullcontext()
+        with self.wrapper.training_mode(self.fit.frozen, sparse=self.args.world_size == 1), attention:
             folder = self.restore(resume_from_checkpoint or self.args.resume_from_checkpoint)
             self.model = self.wrapper
             try:
@@ -114,6 +117,7 @@ class AdaptationTrainer(ResumableTrainer):
             if self.selection.weights:
                 self.wrapper.load_learned_state(self.selection.weights)
         self._judge()
+        self.wrapper.shift_logits()
         if self.fit.validation is not None and self.task_model.config.searches:
             self.task_model.config.threshold = validate(self.task_model, self.fit.validation, choose_threshold=True)[1]
         if self.pushes:
@@ -128,7 +132,7 @@ class AdaptationTrainer(ResumableTrainer):
         if self.state.global_step < MIN_STEPS or not self.fit.learns_task:
             return
         # Without an adversary, a fair score on held-out data is proof enough.
-        kept = self.selection.kept if self.selection.units else None
+        kept = self.selection.kept if self.selection.texts else None
         if adversarial or (kept or 0) < 0.4:
             finding = agreed(find_collapse(self.fit, self.selection.scores, kept))
             if finding and adversarial:

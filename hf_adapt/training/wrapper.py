@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import PreTrainedConfig, PreTrainedModel
 
 from hf_adapt.methods.objective import Objective, Step, Units
@@ -47,6 +47,28 @@ class AdaptationModel(PreTrainedModel):
                 table.sparse = False
             for parameter in paused:
                 parameter.requires_grad = True
+
+    @contextmanager
+    def plain_attention(self) -> Iterator[None]:
+        """On a CPU the fused attention kernel's backward pass is several times slower than plain matrix products."""
+        nested = (module for module in self.modules() if isinstance(module, PreTrainedModel))
+        fused = {id(m.config): m.config for m in nested if m.config._attn_implementation == "sdpa"}.values()
+        for config in fused:
+            config._attn_implementation = "eager"
+        try:
+            yield
+        finally:
+            for config in fused:
+                config._attn_implementation = "sdpa"
+
+    def shift_logits(self) -> None:
+        """Fold the objective's correction into the bias of the model's last layer, where it has one."""
+        shift = self.objective.logit_shift()
+        if shift is not None:
+            for member in self.model.members:
+                last = [m for m in member.modules() if isinstance(m, nn.Linear) and m.out_features == len(shift)][-1]
+                if last.bias is not None:
+                    last.bias.data += shift
 
     def learned_state(self) -> dict[str, Tensor]:
         """What training changes. The frozen rest is rebuilt when a run resumes."""

@@ -113,6 +113,14 @@ def test_mapda_gives_the_labels_that_the_target_lacks_the_lowest_weight(tmp_path
     assert f"{weights['sees']:.2f}" in str(run)
 
 
+def test_the_class_weights_rescale_the_saved_models_outputs_unless_their_power_is_0(tmp_path):
+    plain, scaled = (train(tmp_path / str(power), method="mapda", class_weight_power=power) for power in (0, 2))
+    biases = [run.model.members[0].head.output.bias for run in (plain, scaled)]
+    assert (biases[1] - biases[0]).exp().tolist() == pytest.approx(
+        [w**2 for w in plain.class_weights.values()], rel=1e-4
+    )
+
+
 @pytest.mark.parametrize("mode", ["joint", "fine-tune", "ensemble"])
 def test_labelled_target_data_teaches_the_targets_words(tmp_path, mode):
     options = {"count": 100, "max_steps": 80, "learning_rate": 0.01, "test": make_records("text", 60, "target", 1)}

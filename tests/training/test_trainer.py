@@ -73,7 +73,7 @@ def test_training_stops_early_and_ends_with_the_chosen_weights(tmp_path):
 
 
 def test_a_later_model_is_kept_unless_it_is_clearly_worse():
-    selection = Selection(patience=3, start=0.2, units=100)
+    selection = Selection(patience=3, start=0.2, texts=100)
     for step, score in enumerate([0.9, 0.8, 0.78, 0.7, 0.6], 1):
         assert not selection.exhausted
         selection.consider(score, step, step / 10, {})
