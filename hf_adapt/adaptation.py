@@ -174,6 +174,6 @@ def _score_held_out(run: Run, data: Data) -> None:
     }
     given = {name: examples for name, examples in held_out.items() if examples is not None}
     chosen = next((fit.validation for fit in reversed(run.fits) if fit.validation), None)
-    if chosen and run.fits[-1].validation is None:  # the last fit changed the model, and had no data to set it by
+    if chosen and run.model.config.searches:  # again, since fine-tuning or an ensemble changes the probabilities
         run.model.config.threshold = validate(run.model, given[chosen], choose_threshold=True)[1]
     run.scores = {name: validate(run.model, examples)[0] for name, examples in given.items()}

@@ -1,6 +1,7 @@
 """The entry point. Only the chosen command is imported, so `hf-adapt --help` needs no torch."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -32,6 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = import_module(f"hf_adapt_cli.{name}")
             module.configure(command)
     args = parser.parse_args(words)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label that the terminal cannot show should not end the run
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)

@@ -4,11 +4,19 @@ import argparse
 import sys
 from typing import Any
 
+import torch
 from tqdm.auto import tqdm
 
 import hf_adapt
 from dataset_scripts import iter_records, write_records
 from hf_adapt_cli.reading import add_read_flags, read_options, refuse_overwriting_input
+
+
+def device(name: str) -> torch.device:
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:  # the latter from a build without that kind of device
+        raise argparse.ArgumentTypeError(f"{name} cannot be used: {error}") from None
 
 
 def add_model_flags(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +25,7 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--pairs", choices=["listed", "all"], help="the pairs to score (default: as trained)")
     parser.add_argument("--threshold", type=float, metavar="P", help="the probability at which a relation holds")
     parser.add_argument("--bf16", action=argparse.BooleanOptionalAction, help="default: where it is faster")
-    parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+    parser.add_argument("--device", type=device, help="such as cpu or cuda:1 (default: a GPU if there is one)")
     add_read_flags(parser)
 
 

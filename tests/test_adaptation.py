@@ -20,6 +20,7 @@ SOURCE = make_records("relations", 20)
         ({"source": [{"text": "a", "label": "x"}, {"text": "b", "label": "y"}, {"text": "c"}]}, "record 3.*no .label"),
         ({"source": [{"text": "a"}]}, "has no labels"),
         ({"source": [record | {"label": "x"} for record in SOURCE]}, "Give the task"),
+        ({"source": make_records("text", 20), "target_labelled": [{"text": "a", "label": "Owns"}]}, "two classes"),
         ({"target": SOURCE}, "Name a method"),
         ({"method": "dan"}, "no method 'dan'. Choose from source-only"),
         ({"method": "gan"}, "needs data given as --translation or --target"),

@@ -10,7 +10,7 @@ from transformers import AutoModel, AutoModelForSequenceClassification, AutoToke
 
 import hf_adapt
 from hf_adapt.checkpoint import OWN_FILES
-from tests.support import make_records, run_python, task_encoders, train
+from tests.support import ROOT, make_records, run_python, task_encoders, train
 
 RELOAD = """
 import json, sys, torch
@@ -101,3 +101,12 @@ def test_code_that_came_with_a_checkpoint_or_an_encoder_is_not_run(trained, tmp_
     with pytest.raises(OSError, match="no finished hf_adapt model"):
         hf_adapt.pipeline(folder)
     assert not witness.exists()
+
+
+@pytest.mark.parametrize("folder", sorted((ROOT / "tests" / "fixtures").glob("format-*/*")), ids=lambda path: path.name)
+def test_a_checkpoint_of_an_earlier_release_opens_and_gives_its_recorded_logits(folder):
+    expected = json.loads((folder / "expected.json").read_text())
+    pipe = hf_adapt.pipeline(folder, device="cpu")
+    logits = pipe.model(**pipe.model.make_inputs(pipe.tokenizer, expected["records"])).logits
+    torch.testing.assert_close(logits, torch.tensor(expected["logits"]), atol=1e-4, rtol=0)
+    assert hf_adapt.Run.from_json((folder / "run.json").read_text()).labels == pipe.model.config.labels

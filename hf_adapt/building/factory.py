@@ -87,6 +87,10 @@ def _check_fit(task: Task, kind: str, options: ModelOptions) -> None:
 
 def _label_settings(task: Task, records: Sequence[Record], options: ModelOptions) -> dict[str, Any]:
     labels = {label for record in records for _, label in task.answers(record) if label is not None}
+    spellings: dict[str, str] = {}
+    for label in sorted(labels):  # each corpus was checked when it was read, but not against the others
+        if (other := spellings.setdefault("".join(label.casefold().split()), label)) != label:
+            raise ValueError(f"The labels {other!r} and {label!r} would be two classes. Spell them alike in all files.")
     negative = options.negative_label or (find_negative_label(labels) if task is RELATIONS else None)
     if options.pairs == "all":
         negative = negative or ADDED_NEGATIVE_LABEL

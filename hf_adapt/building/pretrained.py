@@ -1,5 +1,6 @@
 """Hub encoders: loading one without running its code, and choosing one for the data."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -16,8 +17,15 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MIN_WHOLE_WORDS = 0.7
 
 
+def _errors_only(record: logging.LogRecord) -> bool:
+    return record.levelno >= logging.ERROR
+
+
 @no_weight_bars()
 def _load(auto_class: Any, name: str, **options: Any) -> Any:
+    # transformers would print a table of the unused and absent weights. The callers check the absent ones.
+    report = logging.getLogger("transformers.modeling_utils")
+    report.addFilter(_errors_only)
     try:
         return auto_class.from_pretrained(name, trust_remote_code=False, **options)
     except (OSError, ValueError) as error:
@@ -25,6 +33,8 @@ def _load(auto_class: Any, name: str, **options: Any) -> Any:
             f"Cannot load {name!r}. Give cnn, pcnn or bilstm as the encoder, or the Hub id or folder of a model "
             f"whose architecture is built into transformers. Cause: {str(error).splitlines()[0]}"
         ) from None
+    finally:
+        report.removeFilter(_errors_only)
 
 
 def load_tokenizer(name: str) -> Any:
@@ -37,11 +47,16 @@ def load_tokenizer(name: str) -> Any:
 
 def load_backbone(name: str, dropout: bool = True) -> Any:
     config = _load(AutoConfig, name)
+    if config.model_type.startswith("hf_adapt"):
+        raise ValueError(f"{name} is a trained hf_adapt model, not an encoder. Give the encoder that it was built on.")
     for key, value in config.to_dict().items():
         # Dropout inside attention draws a number for every pair of tokens, which is slow on a CPU.
         if "drop" in key and isinstance(value, float) and (not dropout or key.startswith(("attention", "attn"))):
             setattr(config, key, 0.0)
-    return _load(backbone_class(config), name, config=config, dtype=torch.float32)
+    backbone, info = _load(backbone_class(config), name, config=config, dtype=torch.float32, output_loading_info=True)
+    if absent := sorted(key for key in info["missing_keys"] if "pooler" not in key):
+        raise OSError(f"{name} lacks {len(absent)} of its weights, such as {absent[0]}. Choose another encoder.")
+    return backbone
 
 
 def load_masked_language_model(name: str, tokenizer: Any) -> tuple[Any, bool]:

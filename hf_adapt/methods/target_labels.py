@@ -26,11 +26,11 @@ def after_method(context: Context, fit: Fit, proceed: Train) -> Any:
     labelled, mode = context.data.target_labelled, context.options.target_labelled_mode
     if labelled is None or mode == "joint":
         return proceed(fit)
-    fresh = deepcopy(fit.model) if mode == "ensemble" else None
+    if mode == "fine-tune":
+        return context.train(Fit("fine-tune", proceed(fit), labelled, None))
+    untrained = deepcopy(fit.model)
     model = proceed(fit)
-    if fresh is None:
-        return context.train(Fit("fine-tune", model, labelled, None))
-    if model.config.encoder_type == "bow":  # members share one configuration, and so the method's features
-        fresh = deepcopy(model)
-    model.add_member(context.train(Fit("target-only", fresh, labelled, None)))
+    # Members share one configuration, so a second bow model needs the features that the method gave the first.
+    second = deepcopy(model) if model.config.encoder_type == "bow" else untrained
+    model.add_member(context.train(Fit("target-only", second, labelled, None)))
     return model

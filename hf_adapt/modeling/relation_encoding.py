@@ -58,7 +58,7 @@ class RelationEncoding:
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.config = config = model.config
         self.tokenise = Tokenisation(tokenizer)
-        self.type_ids = {name: index for index, name in enumerate(config.entity_types or (), 1)}
+        self.type_ids = {name.casefold(): index for index, name in enumerate(config.entity_types or (), 1)}
         self.size = config.max_length - len(self.tokenise.prefix) - len(self.tokenise.suffix)
         self.markers = None
         if config.relation_head == "marked":
@@ -111,7 +111,7 @@ class RelationEncoding:
     ) -> None:
         ids, offsets, text = encoding.ids, encoding.offsets, record["text"]
         spans = [token_span(entity, text, offsets) for entity in record["entities"]]
-        types = [self.type_ids.get(entity.get("label"), 0) for entity in record["entities"]]
+        types = [self.type_ids.get(str(entity.get("label") or "").casefold(), 0) for entity in record["entities"]]
         too_long = len(ids) > self.size
         rows: dict[Window, list[int]] = {}  # a window's latest row, and the number of pairs in it
         window: Window = ((0, len(ids)),)

@@ -43,6 +43,8 @@ class TaskModel(PreTrainedModel):
         super().__init__(config)
         self.members: Any = nn.ModuleList(self.network_class(config, pretrained) for _ in range(config.members))
         self.post_init()
+        # `post_init` asks only the direct children, and so misses an encoder's tied weights, such as T5's.
+        self.all_tied_weights_keys = self.get_expanded_tied_weights_keys(all_submodels=True)
 
     def _init_weights(self, module: nn.Module) -> None:
         """Keep each layer's own initialisation. Loading fills every weight or fails."""

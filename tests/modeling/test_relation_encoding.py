@@ -137,3 +137,9 @@ def test_all_pairs_of_too_many_entities_are_refused(bert):
     record = {"text": "ada", "entities": [{"start": 0, "end": 3}] * (MAX_ENTITIES + 1)}
     with pytest.raises(ValueError, match=f"limit for scoring all pairs is {MAX_ENTITIES}"):
         RelationEncoding(*bert).encode([record], pairs="all")
+
+
+def test_an_entity_type_is_known_in_any_case_and_an_unseen_one_is_unknown(bert):
+    record = pair("ada sees maps", (0, 3), (9, 13))
+    record["entities"][0]["label"], record["entities"][1]["label"] = "THING", "planet"
+    assert bert[0].make_inputs(bert[1], [record])["entity_types"].tolist() == [[2, 0]]

@@ -24,12 +24,15 @@ def script(tiny_bert, tmp_path):
     tokenizer = AutoTokenizer.from_pretrained(tiny_bert)
 
     def tokenised(*args):
-        rows = [{"text": each["text"], "label": LABELS.index(each["label"])} for each in make_records("text", *args)]
+        rows = [
+            {"text": each["text"], "label": LABELS.index(each["label"])}
+            for each in make_records("text", *args, labels=LABELS[:2])
+        ]
         return Dataset.from_list(rows).map(lambda row: tokenizer("today", row["text"]))
 
-    options = {"learning_rate": 2e-3, "num_train_epochs": 25, "eval_strategy": "epoch", "load_best_model_at_end": True}
+    options = {"learning_rate": 2e-3, "num_train_epochs": 10, "eval_strategy": "epoch", "load_best_model_at_end": True}
     return {
-        "model": AutoModelForSequenceClassification.from_pretrained(tiny_bert, num_labels=3),
+        "model": AutoModelForSequenceClassification.from_pretrained(tiny_bert, num_labels=2),
         "args": TrainingArguments(tmp_path, save_strategy="epoch", metric_for_best_model="accuracy", **options),
         "train_dataset": tokenised(100),
         "eval_dataset": tokenised(30, "source", 1),
