@@ -12,6 +12,7 @@ parser = benchmark_parser(__doc__, [0])
 parser.add_argument("--encoder", default=ENGLISH)
 parser.add_argument("--methods", nargs="+", default=["self-training"])
 parser.add_argument("--max-length", type=int, help="default: the product's")
+parser.add_argument("--epochs", type=float, help="default: the product's")
 args = parser.parse_args()
 for source, domain in SHIFTS:
     reviews = records(f"amazon:{domain}/raw:train", args.data_dir)
@@ -24,6 +25,7 @@ for source, domain in SHIFTS:
         methods=args.methods,
         encoder=args.encoder,
         max_length=args.max_length,
+        num_train_epochs=args.epochs,
         seeds=args.seeds,
         output_dir=args.output_dir / f"{source}-{domain}",
     )

@@ -4,8 +4,10 @@ from common import ENGLISH, benchmark_parser, records
 
 import hf_adapt
 
+OVER_WORDS: dict = {"embeddings": ENGLISH, "validation_share": 0}  # the published CNN trains on all 8,000
+
 parser = benchmark_parser(__doc__, [0, 1, 2])
-parser.add_argument("--encoders", nargs="+", default=["cnn", "pcnn", "google-bert/bert-base-uncased"])
+parser.add_argument("--encoders", nargs="+", default=["cnn", ENGLISH])
 args = parser.parse_args()
 train, test = (records(f"semeval2010:{split}", args.data_dir) for split in ("train", "test"))
 for encoder in args.encoders:
@@ -14,7 +16,7 @@ for encoder in args.encoders:
         test=test,
         methods=[],
         encoder=encoder,
-        embeddings=ENGLISH if encoder in ("cnn", "pcnn", "bilstm") else None,
+        **OVER_WORDS if encoder in ("cnn", "pcnn", "bilstm") else {},
         seeds=args.seeds,
         output_dir=args.output_dir / encoder.replace("/", "--"),
     )

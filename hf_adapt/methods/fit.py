@@ -29,7 +29,7 @@ class Fit:
     source_model: Any = None  # a frozen model that reads the source instead; the target then sets the epoch
     frozen: tuple[str, ...] = ()  # "encoder", "head"
     effort: float = 1.0  # its share of the usual epochs
-    learns_task: bool = True  # False for one that only prepares the encoder
+    main: bool = True  # False for a fit that only serves others: it gets no target labels and is never pushed
     recolour: Callable[[Any], Any] | None = None  # changes a linear fit's training matrix
 
 

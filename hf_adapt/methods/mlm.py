@@ -63,7 +63,7 @@ def apply(context: Context, fit: Fit, proceed: Train) -> Any:
     language_model, has_head = load_masked_language_model(context.encoder, context.tokenizer)
     texts = target.select(np.unique(target.encoded.rows, return_index=True)[1])
     model = MaskedModel(fit.model, language_model, context.tokenizer)
-    masked = Fit("mlm", model, texts, None, objective=MaskedLanguage, effort=EFFORT, learns_task=False)
+    masked = Fit("mlm", model, texts, None, objective=MaskedLanguage, effort=EFFORT, main=False)
     if not has_head:  # the gradients of a random head would wreck the encoder
         context.train(replace(masked, name="mlm head", frozen=("encoder",), effort=HEAD_EFFORT))
     context.train(masked)

@@ -18,6 +18,7 @@ class Units:
     weights: Tensor  # [U], on the classification loss
     present: Tensor  # [U]; 0 for a stand-in that only keeps a process in step with the others
     count: int  # units in the whole step, over all processes and accumulated batches
+    smoothing: float = 0.0  # of the labels in the classification loss
 
     def total(self, losses: Tensor) -> Tensor:
         return (losses * self.present).sum()
@@ -44,7 +45,10 @@ class Step:
 
 def classification_loss(units: Units, class_weights: Tensor | None = None) -> Tensor:
     labels = units.labels if class_weights is None else units.labels * class_weights
-    return units.mean(-(labels * units.logits.log_softmax(-1)).sum(-1) * units.weights)
+    scores = units.logits.log_softmax(-1)
+    if units.smoothing:
+        scores = scores.lerp(scores.mean(-1, keepdim=True), units.smoothing)
+    return units.mean(-(labels * scores).sum(-1) * units.weights)
 
 
 class Objective(nn.Module):

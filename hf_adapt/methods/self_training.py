@@ -1,9 +1,11 @@
 """Self-training on the surest target units of each class.
 
 Plain self-training drifts towards the class that the model already favours. Here the target's mix of labels is
-estimated once, from the source model, and each round's guesses are made to follow it.
+estimated once, from the source model, and each round's guesses are made to follow it. A network's bias in a new domain
+looks like a change of that mix, so for whole texts a bag-of-words model estimates it, and shares in the guesses.
 """
 
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -12,10 +14,11 @@ from scipy.optimize import nnls
 
 from hf_adapt.data.bags import is_linear
 from hf_adapt.data.examples import Examples
-from hf_adapt.methods.fit import Context, Fit, Part, Train
+from hf_adapt.methods.bag_view import bag_view, with_view
+from hf_adapt.methods.fit import FIRST, Context, Fit, Part, Train
+from hf_adapt.methods.projections import term_scaling
 
-ROUNDS = (0.5, 0.8)  # the share of each guessed class that a round trains on
-ROUND_EFFORT = 1 / 3  # a neural model goes on from its weights
+LINEAR_ROUNDS, NEURAL_ROUNDS = (0.5, 0.8), (0.8,)  # the share of each guessed class that a round trains on
 
 
 def estimate_shares(held_guesses: np.ndarray, held_labels: np.ndarray, guesses: np.ndarray, prior: np.ndarray) -> Any:
@@ -55,27 +58,47 @@ def _every_fourth(labels: np.ndarray) -> np.ndarray:
     return held
 
 
-def apply(context: Context, fit: Fit, proceed: Train) -> Any:
+def _teach(context: Context, fit: Fit, proceed: Train, view: Any = None) -> tuple[Any, np.ndarray]:
+    """The self-trained model and the target's estimated mix. `view` is another model's (probabilities, mix)."""
     target, linear = context.data.target, is_linear(fit.model.config)
     assert target is not None
+    untrained = fit.model if linear else deepcopy(fit.model)  # a linear model is always fitted afresh
     source = first = _balanced(fit.source) if linear else fit.source
     held = fit.validation
-    if linear or held is None:  # a linear model's later fits start afresh, so its first can spare more
+    if linear or held is None:
         mask = _every_fourth(source.labels[:, 0])
         first, held = source.select(~mask), source.select(mask)
     model = proceed(replace(fit, source=first))
 
-    prior = np.bincount(source.labels[:, 0], minlength=model.config.num_labels) / len(source)
     probabilities = context.predict(model, target)
-    shares = estimate_shares(context.predict(model, held).argmax(1), held.labels[:, 0], probabilities.argmax(1), prior)
+    if view is None:
+        prior = np.bincount(source.labels[:, 0], minlength=model.config.num_labels) / len(source)
+        held_guesses = context.predict(model, held).argmax(1)
+        shares = estimate_shares(held_guesses, held.labels[:, 0], probabilities.argmax(1), prior)
+    else:
+        probabilities, shares = with_view(probabilities, view[0]), view[1]
+    for number, fraction in enumerate(LINEAR_ROUNDS if linear else NEURAL_ROUNDS):
+        units, labels = surest_guesses(context.predict(model, target) if number else probabilities, shares, fraction)
+        guessed = replace(target.select(units), labels=labels[:, None])
+        name = "self-training" if fit.name == FIRST else f"{fit.name}, self-training"
+        model = proceed(replace(fit, name=name, model=untrained, source=source.join(guessed)))
+    return model, shares
+
+
+def _second_opinion(context: Context, fit: Fit) -> tuple[np.ndarray, np.ndarray] | None:
+    if (view := bag_view(context, fit)) is None:
+        return None
+    context, fit = view
+    model, shares = term_scaling(context, fit, lambda scaled: _teach(context, scaled, context.train))
+    assert context.data.target is not None
+    return context.predict(model, context.data.target), shares
+
+
+def apply(context: Context, fit: Fit, proceed: Train) -> Any:
+    model, shares = _teach(context, fit, proceed, _second_opinion(context, fit))
     for label, share in zip(model.config.labels, shares.tolist(), strict=True):
         if share >= 0.05:
             context.measures[f"estimated target share of {label}"] = share
-    for number, fraction in enumerate(ROUNDS):
-        units, labels = surest_guesses(context.predict(model, target) if number else probabilities, shares, fraction)
-        guessed = replace(target.select(units), labels=labels[:, None])
-        changes: Any = {"model": model, "source": source.join(guessed), "effort": ROUND_EFFORT}
-        model = proceed(replace(fit, name=f"self-training, round {number + 1}", **changes))
     return model
 
 

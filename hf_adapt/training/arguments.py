@@ -38,6 +38,9 @@ class AdaptationArguments(MethodOptions, TrainingArguments):
     gradient_accumulation_steps: int = option(1, "Batches in one update.", least=1)
     warmup_steps: float = option(0.06, "Steps of rising learning rate; below 1, a share of the fit.", least=0)
     weight_decay: float = option(0.01, "AdamW's weight decay.", least=0)
+    label_smoothing_factor: float | None = option(
+        None, "Default: 0.1 on cnn, pcnn and bilstm, else 0.", least=0, below=1
+    )
     bf16: bool | None = option(None, "Train in bfloat16. Default: where the hardware makes it faster.")
     logging_strategy: str = option("epoch", "When to log: no, steps or epoch.")
     eval_strategy: str = option("epoch", "When to score the held-out data: no, steps or epoch.")

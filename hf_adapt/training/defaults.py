@@ -6,6 +6,7 @@ from typing import Any
 from transformers.trainer_utils import IntervalStrategy, SaveStrategy
 
 from hf_adapt.methods.fit import Fit
+from hf_adapt.modeling.configuration import WORD_ENCODERS
 from hf_adapt.training.sampling import Batches
 
 MIN_UPDATES = 200  # on little data, the number of epochs grows to reach this
@@ -16,6 +17,8 @@ def fill_model_defaults(args: Any, config: Any) -> None:
     hub = config.encoder_type == "hub"
     if args.learning_rate is None:
         args.learning_rate = 1e-4 * min(1, 384 / config.encoder_config.hidden_size) if hub else 3e-3
+    if args.label_smoothing_factor is None:
+        args.label_smoothing_factor = 0.1 if config.encoder_type in WORD_ENCODERS else 0.0
     args.per_device_train_batch_size = args.per_device_train_batch_size or (16 if hub else 32)
 
 

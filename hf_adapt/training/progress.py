@@ -1,6 +1,7 @@
 """A progress bar with the named losses and the held-out score, on standard error."""
 
 import logging
+import sys
 from typing import Any
 
 from tqdm.auto import tqdm
@@ -18,7 +19,11 @@ class Progress(TrainerCallback):
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         hidden = args.disable_tqdm or not state.is_world_process_zero or not logger.isEnabledFor(logging.INFO)
         self.bar = tqdm(
-            desc=self.name, total=state.max_steps, initial=state.global_step, disable=hidden, mininterval=0.5
+            desc=self.name,
+            total=state.max_steps,
+            initial=state.global_step,
+            disable=hidden,
+            mininterval=0.5 if sys.stderr.isatty() else 10,
         )
 
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:

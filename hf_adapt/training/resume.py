@@ -15,7 +15,17 @@ from hf_adapt.options import MethodOptions
 PARTIAL, DISCARDED = ".partial", ".discarded"
 STATE_FILE = "adaptation_state.pt"
 
-_SHAPING = ("seed", "data_seed", "learning_rate", "weight_decay", "warmup_steps", "max_steps", "num_train_epochs")
+_SHAPING = (
+    "seed",
+    "data_seed",
+    "learning_rate",
+    "weight_decay",
+    "warmup_steps",
+    "max_steps",
+    "label_smoothing_factor",
+    "max_grad_norm",
+    "num_train_epochs",
+)
 _MODEL = ("encoder_type", "id2label", "dropout", "freeze_embeddings", "normalise")
 
 

@@ -36,9 +36,9 @@ class Runner:
         return proceed(Fit(FIRST, model, self.data.source.train, self.data.source.validation))
 
     def train(self, fit: Fit) -> Any:
-        if fit.learns_task:
+        if fit.main:
             fit = join_target_labels(self.context, fit)
-        if fit.learns_task and self.data.target_dev is not None:
+        if fit.main and self.data.target_dev is not None:
             fit = replace(fit, validation=self.data.target_dev, validation_name="target dev set")
         self.fits.append(self._train_linear(fit) if is_linear(fit.model.config) else self._train_neural(fit))
         return fit.model
@@ -54,7 +54,7 @@ class Runner:
         if (chosen := args.resume_from_checkpoint) and chosen is not True:
             # Other fits go on from their own latest state.
             args.resume_from_checkpoint = chosen if Path(chosen).resolve().parent.name == folder.name else True
-        callbacks = self.callbacks if fit.learns_task else []
+        callbacks = self.callbacks if fit.main else []
         trainer = AdaptationTrainer(fit=fit, args=args, processing_class=self.tokenizer, callbacks=callbacks)
         trainer.train()
         labels = fit.model.config.labels

@@ -116,13 +116,11 @@ class Batches(torch.utils.data.Dataset):
             units = whole[np.unique(examples.encoded.rows[whole], return_inverse=True)[1] % shards == shard]
             if not len(units):
                 units, present = whole[:1], 0.0
-        labels = examples.distributions(units, self.classes)
-        if self.smoothing:
-            labels += self.smoothing * (labels.mean(1, keepdims=True) - labels)
         return {
             "inputs": examples.encoded.batch(units),
-            "labels": torch.from_numpy(labels),
+            "labels": torch.from_numpy(examples.distributions(units, self.classes)),
             "weights": torch.from_numpy(examples.weights[units]),
             "present": torch.full((len(units),), present),
             "count": len(whole),
+            "smoothing": self.smoothing,
         }

@@ -129,7 +129,7 @@ class AdaptationTrainer(ResumableTrainer):
         total = sum(values.float().sum() for values in self.wrapper.learned_state().values())
         check_finite(self.fit.name, {"weights": float(total)})
         adversarial = self.wrapper.objective.adversarial
-        if self.state.global_step < MIN_STEPS or not self.fit.learns_task:
+        if self.state.global_step < MIN_STEPS or not self.fit.main:
             return
         # Without an adversary, a fair score on held-out data is proof enough.
         kept = self.selection.kept if self.selection.texts else None

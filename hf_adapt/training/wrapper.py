@@ -85,4 +85,4 @@ def _units(model: Any, batch: dict[str, Any] | None) -> Units | None:
     if batch is None:
         return None
     output = model(**batch["inputs"])
-    return Units(output.features, output.logits, batch["labels"], batch["weights"], batch["present"], batch["count"])
+    return Units(output.features, output.logits, **{name: value for name, value in batch.items() if name != "inputs"})

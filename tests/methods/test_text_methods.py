@@ -72,7 +72,7 @@ def test_a_weighting_reaches_a_neural_loss_and_reports_its_effective_sample_size
     assert run.measures["effective sample size (of 240)"] == pytest.approx(240**2 / (weights**2).sum())
     by_unit = weights.repeat([len(record.get("relations", "1")) for record in data["source"]])
     assert sorted(seen[0].weights.tolist()) == pytest.approx(sorted(by_unit / by_unit.mean()), rel=1e-4)
-    losses = torch.nn.functional.cross_entropy(seen[0].logits, seen[0].labels, reduction="none")
+    losses = torch.nn.functional.cross_entropy(seen[0].logits, seen[0].labels, reduction="none", label_smoothing=0.1)
     assert run.fits[0].history[0]["loss"] == pytest.approx((losses * seen[0].weights).mean().item(), rel=1e-4)
 
 

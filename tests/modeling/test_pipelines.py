@@ -34,7 +34,7 @@ def test_a_prediction_is_its_record_with_each_pair_once_and_the_input_under_gold
     given = copy.deepcopy(record)
     prediction = hf_adapt.pipeline(trained().output_dir)(record)
     assert record == given
-    relation = first | {"why": "x", "score": pytest.approx(1, abs=0.1)}
+    relation = first | {"why": "x", "score": pytest.approx(1, abs=0.2)}
     assert prediction == given | {"relations": [relation], "gold": given["relations"]}
 
 
