@@ -1,6 +1,7 @@
 """What the accuracy benchmarks share."""
 
 import argparse
+from collections import Counter
 from pathlib import Path
 
 from dataset_scripts import ReadOptions, Record, iter_records
@@ -20,3 +21,13 @@ def benchmark_parser(description: str | None, seeds: list[int]) -> argparse.Argu
 
 def records(split: str, data_dir: Path | None) -> list[Record]:
     return list(iter_records(split, ReadOptions(data_dir=data_dir)))
+
+
+def commonest_labels(data: list[Record], count: int) -> set[str]:
+    counts = Counter(relation["label"] for record in data for relation in record["relations"])
+    return {label for label, _ in counts.most_common(count)}
+
+
+def cut(data: list[Record], labels: set[str]) -> list[Record]:
+    kept = (record | {"relations": [r for r in record["relations"] if r["label"] in labels]} for record in data)
+    return [record for record in kept if record["relations"]]

@@ -1,21 +1,13 @@
 """MAPDA beside DANN on CrossRE's domains: with the target cut to its four commonest labels, and whole."""
 
-from collections import Counter
 from statistics import fmean
 
-from common import ENGLISH, benchmark_parser, records
+from common import ENGLISH, benchmark_parser, commonest_labels, cut, records
 
 import hf_adapt
-from dataset_scripts import Record
 
 SHIFTS = [("science", "politics"), ("politics", "ai"), ("ai", "science")]
 KEPT_LABELS = 4
-
-
-def cut(data: list[Record], labels: set[str]) -> list[Record]:
-    kept = (record | {"relations": [r for r in record["relations"] if r["label"] in labels]} for record in data)
-    return [record for record in kept if record["relations"]]
-
 
 parser = benchmark_parser(__doc__, [0, 1, 2])
 parser.add_argument("--encoder", default="cnn")
@@ -26,8 +18,7 @@ for kind in args.kinds:
     comparisons = []
     for source, domain in SHIFTS:
         target, test = (records(f"crossre:{domain}:{split}", args.data_dir) for split in ("train+dev", "test"))
-        counts = Counter(relation["label"] for record in target for relation in record["relations"])
-        present = {label for label, _ in counts.most_common(KEPT_LABELS)}
+        present = commonest_labels(target, KEPT_LABELS)
         if kind == "partial":
             target, test = cut(target, present), cut(test, present)
         comparison = hf_adapt.compare(

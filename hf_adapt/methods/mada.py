@@ -33,6 +33,8 @@ class ClassDiscriminators(nn.Module):
 
 
 class Mada(Adversarial):
+    default_weight = 0.004  # the K discriminators' gradients add up
+
     def __init__(self, feature_size: int, classes: int, options: MethodOptions) -> None:
         super().__init__(feature_size, classes, options)
         self.discriminators = ClassDiscriminators(feature_size, classes)

@@ -27,7 +27,9 @@ UNSUPPORTED = (
 class AdaptationArguments(MethodOptions, TrainingArguments):
     seed: int = option(0, "Seeds the split, the initial weights, the batches and dropout.", least=0, below=2**32)
     learning_rate: float | None = option(
-        None, "Peak rate. Default: 0.003; a Hub encoder gets 0.0001 or less, and its head ten times that.", least=0
+        None,
+        "Peak rate. Default: 0.003, or 0.0002 on bow. A Hub encoder gets 0.0001 or less, and its head ten times that.",
+        least=0,
     )
     num_train_epochs: float | None = option(
         None, "Epochs of each fit. Default: 20, or 4 on a Hub encoder; more on little data.", least=1e-9

@@ -16,7 +16,8 @@ MAX_EPOCH_FACTOR = 3
 def fill_model_defaults(args: Any, config: Any) -> None:
     hub = config.encoder_type == "hub"
     if args.learning_rate is None:
-        args.learning_rate = 1e-4 * min(1, 384 / config.encoder_config.hidden_size) if hub else 3e-3
+        from_scratch = 2e-4 if config.encoder_type == "bow" else 3e-3
+        args.learning_rate = 1e-4 * min(1, 384 / config.encoder_config.hidden_size) if hub else from_scratch
     if args.label_smoothing_factor is None:
         args.label_smoothing_factor = 0.1 if config.encoder_type in WORD_ENCODERS else 0.0
     args.per_device_train_batch_size = args.per_device_train_batch_size or (16 if hub else 32)
