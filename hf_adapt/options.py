@@ -75,7 +75,7 @@ class MethodOptions:
     discriminator_steps: int = option(1, "gan: discriminator updates before each encoder update.", least=1)
     discriminator_learning_rate: float = option(1e-3, "The discriminators' peak learning rate.", least=0)
     class_weight_power: float = option(
-        2.0, "mada-weight, mapda: scale each class's final probability by its weight to this power.", least=0
+        2.0, "mada-weight, mapda: scale down a class's final probability by its weight to this power.", least=0
     )
     keep_source: bool = option(True, "translate-train: train on the source as well as on its translations.")
     target_labelled_mode: str = option(

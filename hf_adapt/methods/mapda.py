@@ -14,7 +14,7 @@ from hf_adapt.options import MethodOptions
 CITATION = "Cao, Yang and Meng 2020. Partial Domain Adaptation for Relation Extraction Based on Adversarial Learning."
 
 AUXILIARY_SIZE = 64
-MAX_WEIGHT = 10
+MIN_WEIGHT = 0.1
 MEMORY = 0.98  # of the running means, from one update to the next
 
 
@@ -60,9 +60,10 @@ class MadaWeight(Mada):
     def logit_shift(self) -> Tensor:
         """Not in the paper. Weights on a loss fade as the model fits its data, so they also rescale its outputs.
 
-        While the domains overlap, the square of 1 - P(source) is about proportional to their density ratio.
+        While the domains overlap, the square of 1 - P(source) is about proportional to their density ratio. No class is
+        raised: a rare one's high weight is mostly noise, and would flood the predictions.
         """
-        return self.output_power * self.class_weights().clamp(1 / MAX_WEIGHT, MAX_WEIGHT).log()
+        return self.output_power * self.class_weights().clamp(MIN_WEIGHT, 1).log()
 
     def findings(self) -> dict[str, list[float]]:
         return {"class_weights": self.class_weights().tolist()}

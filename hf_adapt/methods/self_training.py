@@ -18,6 +18,7 @@ from hf_adapt.methods.bag_view import bag_view, with_view
 from hf_adapt.methods.fit import FIRST, Context, Fit, Part, Train
 from hf_adapt.methods.projections import term_scaling
 
+MIN_HELD_OUT = 50  # units for each class; with fewer, a network's confusions are too noisy to invert
 LINEAR_ROUNDS, NEURAL_ROUNDS = (0.5, 0.8), (0.8,)  # the share of each guessed class that a round trains on
 
 
@@ -71,12 +72,14 @@ def _teach(context: Context, fit: Fit, proceed: Train, view: Any = None) -> tupl
     model = proceed(replace(fit, source=first))
 
     probabilities = context.predict(model, target)
-    if view is None:
+    if view is not None:
+        probabilities, shares = with_view(probabilities, view[0]), view[1]
+    elif not linear and len(held) < MIN_HELD_OUT * model.config.num_labels:
+        shares = np.bincount(probabilities.argmax(1), minlength=model.config.num_labels) / len(target)
+    else:
         prior = np.bincount(source.labels[:, 0], minlength=model.config.num_labels) / len(source)
         held_guesses = context.predict(model, held).argmax(1)
         shares = estimate_shares(held_guesses, held.labels[:, 0], probabilities.argmax(1), prior)
-    else:
-        probabilities, shares = with_view(probabilities, view[0]), view[1]
     for number, fraction in enumerate(LINEAR_ROUNDS if linear else NEURAL_ROUNDS):
         units, labels = surest_guesses(context.predict(model, target) if number else probabilities, shares, fraction)
         guessed = replace(target.select(units), labels=labels[:, None])

@@ -117,7 +117,7 @@ def test_the_class_weights_rescale_the_saved_models_outputs_unless_their_power_i
     plain, scaled = (train(tmp_path / str(power), method="mapda", class_weight_power=power) for power in (0, 2))
     biases = [run.model.members[0].head.output.bias for run in (plain, scaled)]
     assert (biases[1] - biases[0]).exp().tolist() == pytest.approx(
-        [w**2 for w in plain.class_weights.values()], rel=1e-4
+        [min(w, 1) ** 2 for w in plain.class_weights.values()], rel=1e-4
     )
 
 
