@@ -108,7 +108,7 @@ class Tokenisation:
                     lost.add(start)  # after a space, the overlap is only SentencePiece's mark for a new word
                 reached = end
             unreadable += sum(text[index].isalpha() for index in lost)
-        return unreadable / max(1, sum(character.isalpha() for text in sample for character in text))
+        return unreadable and unreadable / sum(map(str.isalpha, "".join(sample)))
 
     def check_readable(self, texts: Sequence[str], name: str, limit: float = MAX_UNREADABLE) -> None:
         if (share := self.unreadable_share(texts)) > limit:

@@ -8,7 +8,8 @@ import torch
 
 from .encoded import Encoded
 
-TOKENS_IN_BATCH = {True: 2048, False: 32768}  # by whether the device is a CPU, where a batch should fit the cache
+CPU_TOKENS = {True: 2048, False: 8192}  # in a batch that fits the cache, by whether the encoder is a Hub one
+GPU_TOKENS = 32768
 UNITS_PER_ROW = 8  # a batch is also closed once it has this many units for each row that it may hold
 
 
@@ -36,12 +37,13 @@ def predict_logits(model: Any, encoded: Encoded, bf16: bool | None = None, max_r
     device = model.device
     if bf16 is None:
         bf16 = model.config.encoder_type == "hub" and has_fast_bf16(device)
+    tokens = CPU_TOKENS[model.config.encoder_type == "hub"] if device.type == "cpu" else GPU_TOKENS
     was_training = model.training
     if was_training:
         model.eval()
     with torch.no_grad(), torch.autocast(device.type, torch.bfloat16, enabled=bf16):
         logits = torch.empty(len(encoded), model.config.num_labels, device=device)
-        for units in like_length_batches(encoded, TOKENS_IN_BATCH[device.type == "cpu"], max_rows):
+        for units in like_length_batches(encoded, tokens, max_rows):
             inputs = {name: values.to(device) for name, values in encoded.batch(units).items()}
             logits[torch.from_numpy(units)] = model(**inputs).logits.float()
     if was_training:

@@ -6,18 +6,28 @@ from torch.nn import functional
 
 from .configuration import RelationConfig
 
+CACHED_VALUES = 400_000
+
 
 def max_of_sums(table: Tensor, index: Tensor) -> Tensor:
     """`table[index].sum(2).amax(1)` for `table[N, F]` and `index[U, T, S]`, without the [U, T, S, F] tensor."""
     if torch.compiler.is_exporting():  # ONNX has no fused form of the lookup and the sum
         return functional.embedding(index, table).sum(2).amax(1)
     units, length, terms = index.shape
-    sums = functional.embedding_bag(index.view(-1, terms), table.detach(), mode="sum").view(units, length, -1)
+    # On a CPU, a few pairs at a time keep their sums in the cache.
+    parts = index.split(max(1, CACHED_VALUES // (length * table.shape[1])) if table.is_cpu else max(1, units))
+    sums = (
+        functional.embedding_bag(part.view(-1, terms), table.detach(), mode="sum").view(len(part), length, -1)
+        for part in parts
+    )
     if not table.requires_grad:
-        return sums.amax(1)
+        return torch.cat([part.amax(1) for part in sums])
     # Only the winning position of each filter has a gradient, so only those are summed again under autograd.
     # Pooling channels-last finds them ten times as fast as `max` does on a CPU.
-    winners = functional.max_pool2d(sums[:, None].permute(0, 3, 1, 2), (1, length), return_indices=True)[1]
+    pooled = (
+        functional.max_pool2d(part[:, None].permute(0, 3, 1, 2), (1, length), return_indices=True) for part in sums
+    )
+    winners = torch.cat([indices.flatten(1) for _, indices in pooled])
     chosen = index.gather(1, winners.view(units, -1, 1).expand(-1, -1, terms)).transpose(1, 2)
     return table.gather(0, chosen.reshape(units * terms, -1)).view(units, terms, -1).sum(1)
 

@@ -75,7 +75,10 @@ class RelationEncoding:
         """
         pairs = pairs or self.config.pairs
         tokens, lengths, units = array("i"), array("q"), array("q")
-        for index, encoding in enumerate(self.tokenise(texts_of(records, name, first_row))):
+        texts = texts_of(records, name, first_row)
+        # A record that lists no pair needs no tokens.
+        needed = [index for index, record in enumerate(records) if pairs == "all" or record.get("relations") != []]
+        for index, encoding in zip(needed, self.tokenise([texts[index] for index in needed]), strict=True):
             record = records[index]
             every_pair = pairs == "all" or (pairs == "listed-or-all" and record.get("relations") is None)
             try:
