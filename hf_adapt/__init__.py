@@ -8,8 +8,9 @@ from hf_adapt.features import sample_weights
 from hf_adapt.hub.export import export
 from hf_adapt.hub.push import push
 from hf_adapt.methods import METHODS
-from hf_adapt.modeling.configuration import RelationConfig, TextConfig
+from hf_adapt.modeling.configuration import RelationConfig, SpanConfig, TextConfig
 from hf_adapt.modeling.relation_model import RelationModel
+from hf_adapt.modeling.span_model import SpanModel
 from hf_adapt.modeling.text_model import TextModel
 from hf_adapt.options import ModelOptions, ShiftOptions
 from hf_adapt.prediction import describe, evaluate, pipeline
@@ -34,6 +35,8 @@ __all__ = [
     "RelationModel",
     "Run",
     "ShiftOptions",
+    "SpanConfig",
+    "SpanModel",
     "TextConfig",
     "TextModel",
     "Translator",

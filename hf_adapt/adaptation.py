@@ -13,7 +13,7 @@ from hf_adapt.building.factory import build
 from hf_adapt.checkpoint import CARD, RUN_FILE, save_checkpoint
 from hf_adapt.data.bags import is_linear
 from hf_adapt.data.examples import encode_labelled
-from hf_adapt.data.splits import Corpora, Data, encode_corpora, read_role
+from hf_adapt.data.splits import Corpora, Data, choose_task, encode_corpora, read_role, with_spans
 from hf_adapt.evaluation.leakage import count_leakage
 from hf_adapt.hub.card import write_card
 from hf_adapt.hub.training import HubSync
@@ -23,7 +23,7 @@ from hf_adapt.methods.fit import Part
 from hf_adapt.options import ModelOptions, ShiftOptions, take_options
 from hf_adapt.prediction import evaluate, pipeline
 from hf_adapt.run import Run
-from hf_adapt.tasks import task_of
+from hf_adapt.tasks import SPANS, task_of
 from hf_adapt.training.arguments import AdaptationArguments
 from hf_adapt.training.output_folder import check_output_folder, clear_old_states
 from hf_adapt.training.runner import Runner
@@ -69,6 +69,8 @@ def adapt(
     given = {name: read_role(data, name, read_options) for name, data in roles.items() if data is not None}
     corpora = Corpora(read_role(source, "source", read_options), **given)
     test_records = None if test is None else read_role(test, "test set", read_options)
+    model_options.task = choose_task(corpora, model_options).name
+    corpora = with_spans(corpora, model_options)
     if translator is not None:
         corpora = with_translations(corpora, translator, shift)
 
@@ -78,7 +80,7 @@ def adapt(
     if corpora.target_labelled and args.target_labelled_mode == "fine-tune" and is_linear(model.config):
         raise ValueError("A linear model is fitted afresh, so it cannot be fine-tuned. Use the mode joint or ensemble.")
     data = encode_corpora(corpora, model, tokenizer, args.validation_share, args.seed)
-    if test_records:
+    if test_records and task_of(model.config) is not SPANS:  # test spans may overlap
         encode_labelled(model, tokenizer, test_records, "test set")  # a bad row should not surface after training
     run = Run(
         task=task_of(model.config).name,
@@ -118,8 +120,10 @@ def adapt(
 def build_model(source: Any, target: Any = None, seed: int = 0, **options: Any) -> tuple[Any, Any]:
     """An untrained model for the source's labels, and its tokenizer. `options` are fields of `ModelOptions`."""
     corpora = Corpora(read_role(source, "source"), None if target is None else read_role(target, "target"))
+    settings = ModelOptions(**options)
+    settings.task = choose_task(corpora, settings).name
     set_seed(seed)
-    return build(corpora, ModelOptions(**options))[:2]
+    return build(with_spans(corpora, settings), settings)[:2]
 
 
 def sort_options(options: dict[str, Any]) -> tuple[ModelOptions, ShiftOptions, AdaptationArguments]:
@@ -174,6 +178,7 @@ def _score_held_out(run: Run, data: Data) -> None:
     }
     given = {name: examples for name, examples in held_out.items() if examples is not None}
     chosen = next((fit.validation for fit in reversed(run.fits) if fit.validation), None)
-    if chosen and run.model.config.searches:  # again, since fine-tuning or an ensemble changes the probabilities
-        run.model.config.threshold = validate(run.model, given[chosen], choose_threshold=True)[1]
-    run.scores = {name: validate(run.model, examples)[0] for name, examples in given.items()}
+    scores = {}
+    if chosen:  # the threshold again, since fine-tuning or an ensemble changes the probabilities
+        scores[chosen], run.model.config.threshold = validate(run.model, given[chosen], choose_threshold=True)
+    run.scores = {name: scores.get(name) or validate(run.model, examples)[0] for name, examples in given.items()}

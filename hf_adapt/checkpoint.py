@@ -14,7 +14,7 @@ from transformers import AutoConfig, AutoTokenizer
 from hf_adapt import modeling
 from hf_adapt.files import flush
 from hf_adapt.messages import no_weight_bars
-from hf_adapt.tasks import task_of
+from hf_adapt.tasks import SPANS, task_of
 
 CONFIG, RUN_FILE, CARD = "config.json", "run.json", "README.md"
 STAGING = ".saving"
@@ -70,6 +70,8 @@ def _write(model: Any, tokenizer: Any, folder: Path) -> None:
     (folder / "tokenizer.json").write_text(tokenizer.backend_tokenizer.to_str(), encoding="utf-8")
     special = {name: token for name in ("pad_token", "unk_token") if (token := getattr(tokenizer, name))}
     settings = {"tokenizer_class": "TokenizersBackend", "padding_side": "right", **special}
+    if task is SPANS:  # the stock pipeline cuts its windows by this
+        settings["model_max_length"] = model.config.max_length
     (folder / "tokenizer_config.json").write_text(json.dumps(settings, indent=2), encoding="utf-8")
 
 

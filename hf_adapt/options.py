@@ -28,7 +28,11 @@ def check_options(options: Any) -> None:
 class ModelOptions:
     """What model to build."""
 
-    task: str | None = option(None, "Default: as the source's fields tell.", allowed=("relations", "text"))
+    task: str | None = option(
+        None,
+        "Default: as the source's fields tell. spans on relation records learns to mark their entities.",
+        allowed=("relations", "text", "spans"),
+    )
     encoder: str = option(
         "auto", "bow, cnn, pcnn, bilstm, or a Hub id or folder. auto picks a pretrained encoder that can read the data."
     )
@@ -43,7 +47,7 @@ class ModelOptions:
     dropout: float | None = option(None, "Default: 0.5, or 0.1 on a Hub encoder. 0 turns all off.", least=0, below=1)
     max_length: int | None = option(
         None,
-        "Tokens read at once. Beyond it, a pair gets a window and a whole text keeps its start and end. "
+        "Tokens read at once. Beyond it, pairs and spans get windows, and a whole text keeps its start and end. "
         "Default: 256, or 2048 for whole texts on cnn and bilstm.",
         least=16,
     )
@@ -62,6 +66,9 @@ class ModelOptions:
     negative_label: str | None = option(
         None, "The label that means no relation. Default: the one named None, NA, Other or no_relation."
     )
+    overlapping_spans: str = option(
+        "refuse", "longest: of labelled spans that overlap, train on the longest.", allowed=("refuse", "longest")
+    )
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -71,6 +78,12 @@ class ModelOptions:
 class MethodOptions:
     """How to adapt. `AdaptationArguments` joins these to `TrainingArguments`."""
 
+    time_budget: float | None = option(
+        None, "auto: minutes for the whole run. Default: what five source-only runs would take, at most.", least=0
+    )
+    target_prior: str | dict[str, float] | None = option(
+        None, "auto, self-training: the target's mix of labels, as in good=80,bad=20. For spans: spans a record."
+    )
     adversarial_weight: float | None = option(None, "Lambda, the adversary's weight. Default: by method.", least=0)
     discriminator_steps: int = option(1, "gan: discriminator updates before each encoder update.", least=1)
     discriminator_learning_rate: float = option(1e-3, "The discriminators' peak learning rate.", least=0)

@@ -5,8 +5,9 @@ from typing import Any
 
 from dataset_scripts import ReadOptions, Record, iter_records
 from hf_adapt.checkpoint import load_checkpoint
+from hf_adapt.data.tags import entities_as_spans
 from hf_adapt.evaluation.scoring import Evaluation, score_predictions
-from hf_adapt.tasks import RELATIONS, task_of
+from hf_adapt.tasks import RELATIONS, SPANS, task_of
 from hf_adapt.translation import Translator
 
 
@@ -40,8 +41,8 @@ def evaluate(
     return score_predictions(
         predict_labelled(pipe, iter_records(data, read_options), translator),
         task=task_of(config).name,
-        negative_label=config.negative_label,
-        known_labels=config.labels,
+        negative_label=None if task_of(config) is SPANS else config.negative_label,
+        known_labels=config.classes,
         resamples=resamples,
     )
 
@@ -52,6 +53,10 @@ def predict_labelled(
     """Predictions to be scored. A labelled record that lists no relations has none."""
     has_pairs = task_of(pipe.model.config) is RELATIONS
     records = ({"relations": []} | record if has_pairs else record for record in records)
+    if getattr(pipe.model.config, "finds_entities", False):
+        records = (entities_as_spans(record) for record in records)
+    if translator is not None and task_of(pipe.model.config) is SPANS:
+        raise ValueError("Spans found in a translation cannot be put back in the original. Translate the source.")
     if translator is None:
         yield from pipe(records, **options)
         return
@@ -73,9 +78,15 @@ def describe(prediction: Record) -> str:
     text = prediction.get("text") or " ".join(prediction["terms"])
     if "score" in prediction:
         return f"{text}\n  {prediction['label']}  ({prediction['score']:.2f})"
-    names = [text[entity["start"] : entity["end"]] for entity in prediction["entities"]]
+    names = [text[entity["start"] : entity["end"]] for entity in prediction.get("entities", ())]
     lines = [
         f"  {names[pair['head']]} -[{pair['label']}]-> {names[pair['tail']]}  ({pair['score']:.2f})"
-        for pair in prediction["relations"]
+        for pair in prediction.get("relations", ())
+        if "score" in pair
+    ]
+    lines += [
+        f"  {text[span['start'] : span['end']]}: {span['label']}  ({span['score']:.2f})"
+        for span in prediction.get("spans", ())
+        if "score" in span
     ]
     return "\n".join([text, *lines])

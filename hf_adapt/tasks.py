@@ -8,8 +8,11 @@ import transformers
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from dataset_scripts import Record
+from hf_adapt.messages import logger
 from hf_adapt.modeling.relation_model import RelationModel
 from hf_adapt.modeling.relation_pipeline import RelationPipeline
+from hf_adapt.modeling.span_model import SpanModel
+from hf_adapt.modeling.span_pipeline import SpanPipeline
 from hf_adapt.modeling.text_model import TextModel
 from hf_adapt.modeling.text_pipeline import TextPipeline
 
@@ -47,7 +50,16 @@ TEXT = Task(
     lambda record: [((), record.get("label"))],
     {"text": "The kettle works well."},
 )
-TASKS = {task.name: task for task in (RELATIONS, TEXT)}
+SPANS = Task(
+    "spans",
+    SpanModel,
+    SpanPipeline,
+    "token-classification",
+    True,
+    lambda record: [((span["start"], span["end"]), span.get("label")) for span in record.get("spans") or ()],
+    {"text": "The soup was cold."},
+)
+TASKS = {task.name: task for task in (RELATIONS, TEXT, SPANS)}
 
 
 def task_of(config: Any) -> Task:
@@ -62,10 +74,15 @@ def find_task(source: Iterable[Record]) -> Task:
     present = {name for record in source for name in ("relations", "label", "spans") if record.get(name)}
     if {"relations", "label"} <= present:
         raise ValueError("The source has both relations and labels of whole texts. Give the task: relations or text.")
-    if not present - {"spans"}:
-        found = "only spans, which hf_adapt cannot train on yet" if present else "no labels"
-        raise ValueError(f'The source has {found}. It needs a "label" for each text, or labelled "relations".')
-    return RELATIONS if "relations" in present else TEXT
+    if not present:
+        raise ValueError(
+            'The source has no labels. It needs a "label" for each text, "spans", or labelled "relations". '
+            'To learn to mark its "entities", give the task: spans.'
+        )
+    task = RELATIONS if "relations" in present else TEXT if "label" in present else SPANS
+    if len(present) > 1:
+        logger.info(f"Task: {task.name}. To learn the source's spans instead, give the task: spans.")
+    return task
 
 
 def register() -> None:

@@ -28,12 +28,12 @@ WORDS = sorted(
 
 
 def make_records(task, count, domain="source", seed=0, labels=LABELS):
-    """A verb tells the label. Relation records have one or two clauses, each with a pair."""
+    """A verb tells the label. Relation and span records have one or two clauses, each with a pair or a span."""
     draw = random.Random(f"{domain}{seed}")
     records = []
     for number in range(count):
-        text, entities, relations = "", [], []
-        for clause in range(draw.randint(1, 2) if task == "relations" else 1):
+        text, entities, relations, spans = "", [], [], []
+        for clause in range(draw.randint(1, 2) if task != "text" else 1):
             label = draw.choice(labels)
             text += "and " * clause + "".join(f"{word} " for word in draw.sample(FILLERS[domain], draw.randint(0, 4)))
             for word, kind in [
@@ -43,10 +43,13 @@ def make_records(task, count, domain="source", seed=0, labels=LABELS):
             ]:
                 if kind:
                     entities.append({"start": len(text), "end": len(text) + len(word), "label": kind})
+                else:
+                    spans.append({"start": len(text), "end": len(text) + len(word), "label": label})
                 text += f"{word} "
             relations.append({"head": 2 * clause, "tail": 2 * clause + 1, "label": label})
-        answers = {"entities": entities, "relations": relations} if task == "relations" else {"label": label}
-        records.append({"id": f"r{number}", "text": text + ".", **answers})
+        answers = {"text": {"label": label}, "spans": {"spans": spans}}
+        answers["relations"] = {"entities": entities, "relations": relations}
+        records.append({"id": f"r{number}", "text": text + ".", **answers[task]})
     return records
 
 

@@ -10,13 +10,14 @@ from hf_adapt.building.pretrained import choose_encoder, load_backbone, load_tok
 from hf_adapt.building.terms import learn_terms, set_bigrams
 from hf_adapt.building.vectors import load_vectors
 from hf_adapt.building.vocabulary import train_tokenizer
-from hf_adapt.data.splits import Corpora
+from hf_adapt.data.splits import Corpora, choose_task
+from hf_adapt.data.tags import are_whole_words
 from hf_adapt.evaluation.metrics import find_negative_label
 from hf_adapt.messages import logger
 from hf_adapt.modeling.configuration import WORD_ENCODERS
 from hf_adapt.modeling.encoded import Tokenisation, texts_of
 from hf_adapt.options import ModelOptions
-from hf_adapt.tasks import RELATIONS, TASKS, Task, find_task
+from hf_adapt.tasks import RELATIONS, SPANS, TEXT, Task
 
 ADDED_NEGATIVE_LABEL = "no_relation"
 MAX_LABELS = 2000  # more is most likely a column of ids or free text
@@ -25,8 +26,10 @@ DEFAULT_LENGTH, WHOLE_TEXT_LENGTH = 256, 2048
 
 def build(corpora: Corpora, options: ModelOptions) -> tuple[Any, Any, str]:
     """The model, its tokenizer and its encoder's name."""
-    task = TASKS[options.task] if options.task else find_task(corpora.source)
+    task = choose_task(corpora, options)
     settings = _label_settings(task, corpora.labelled(), options)
+    if corpora.from_entities:
+        settings["finds_entities"] = True
     encoder, texts = resolve_encoder(corpora, options)
     kind = encoder if encoder in (*WORD_ENCODERS, "bow") else "hub"
     _check_fit(task, kind, options)
@@ -82,7 +85,9 @@ def _check_fit(task: Task, kind: str, options: ModelOptions) -> None:
     if options.relation_head != "shared" and (kind != "hub" or task is not RELATIONS):
         raise ValueError("relation_head is for relations with a Hub encoder. Leave it out.")
     if options.pairs != "listed" and task is not RELATIONS:
-        raise ValueError("pairs is for relations, and the source has labels of whole texts. Leave it out.")
+        raise ValueError(f"pairs is for relations, and the task is {task.name}. Leave it out.")
+    if options.negative_label is not None and task is SPANS:
+        raise ValueError("negative_label is not for spans, where all unmarked text is negative. Leave it out.")
 
 
 def _label_settings(task: Task, records: Sequence[Record], options: ModelOptions) -> dict[str, Any]:
@@ -91,6 +96,8 @@ def _label_settings(task: Task, records: Sequence[Record], options: ModelOptions
     for label in sorted(labels):  # each corpus was checked when it was read, but not against the others
         if (other := spellings.setdefault("".join(label.casefold().split()), label)) != label:
             raise ValueError(f"The labels {other!r} and {label!r} would be two classes. Spell them alike in all files.")
+    if task is SPANS:
+        return _span_settings(labels, records)
     negative = options.negative_label or (find_negative_label(labels) if task is RELATIONS else None)
     if options.pairs == "all":
         negative = negative or ADDED_NEGATIVE_LABEL
@@ -103,16 +110,29 @@ def _label_settings(task: Task, records: Sequence[Record], options: ModelOptions
             f"Training needs from 2 to {MAX_LABELS} labels, and the source has {len(labels)}: {sorted(labels)[:5]}. "
             f"Check which field holds them. Add examples of another label if there is only one{advice}."
         )
-    settings = {
-        "id2label": dict(enumerate(sorted(labels))),
-        "label2id": {label: index for index, label in enumerate(sorted(labels))},
-        "negative_label": negative,
-    }
+    settings = _numbered(sorted(labels), negative)
     if task is not RELATIONS:
         return settings
     types = {entity.get("label") for record in records for entity in record.get("entities", ())} - {None}
     shape = {name: getattr(options, name) for name in ("lexical_features", "relation_head", "pairs")}
     return settings | shape | {"entity_types": sorted(types)}
+
+
+def _span_settings(types: set[str], records: Sequence[Record]) -> dict[str, Any]:
+    if not 1 <= len(types) <= MAX_LABELS // 2:
+        raise ValueError(
+            f"Training needs from 1 to {MAX_LABELS // 2} types of span, and the source has {len(types)}. "
+            'Check that its "spans" or "entities" are marked, and which field holds their labels.'
+        )
+    if "O" in types:
+        raise ValueError('A span has the label "O", which is the tag for no span. Remove or rename such spans.')
+    tags = ["O", *(f"{part}-{name}" for name in sorted(types) for part in "BI")]
+    return _numbered(tags, "O") | {"whole_words": are_whole_words(records)}
+
+
+def _numbered(labels: list[str], negative: str | None) -> dict[str, Any]:
+    ids = {label: index for index, label in enumerate(labels)}
+    return {"id2label": dict(enumerate(labels)), "label2id": ids, "negative_label": negative}
 
 
 def _word_encoder(task: Task, texts: dict[str, list[str]], options: ModelOptions) -> tuple[Any, Any, dict]:
@@ -122,7 +142,7 @@ def _word_encoder(task: Task, texts: dict[str, list[str]], options: ModelOptions
     else:
         tokenizer, vectors = load_vectors(str(options.embeddings), options.embedding_size)
         rows, size = vectors.shape
-    length = options.max_length or (DEFAULT_LENGTH if task is RELATIONS else WHOLE_TEXT_LENGTH)
+    length = options.max_length or (WHOLE_TEXT_LENGTH if task is TEXT else DEFAULT_LENGTH)
     return tokenizer, vectors, {"vocab_size": rows, "embedding_size": size, "max_length": length}
 
 

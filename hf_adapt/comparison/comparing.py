@@ -13,7 +13,6 @@ from hf_adapt.comparison.intervals import Draws, score_trials
 from hf_adapt.comparison.plan import (
     BASELINE,
     CEILING,
-    ROLES,
     Methods,
     Plan,
     Reader,
@@ -24,11 +23,12 @@ from hf_adapt.comparison.plan import (
 from hf_adapt.comparison.results import Comparison, make_row
 from hf_adapt.comparison.translating import translate_source
 from hf_adapt.comparison.trials import Trial, Trials, number_documents
-from hf_adapt.data.splits import Corpora
+from hf_adapt.data.splits import ROLES, Corpora
+from hf_adapt.data.tags import entities_as_spans
 from hf_adapt.evaluation.leakage import count_leakage
 from hf_adapt.files import write_text
 from hf_adapt.options import ShiftOptions, take_options
-from hf_adapt.tasks import RELATIONS, TASKS, Task, find_task
+from hf_adapt.tasks import RELATIONS, SPANS, TASKS, Task, find_task
 from hf_adapt.translation import Translator
 
 RESULTS, PLOT, CURVES = "results.json", "scores.svg", "precision_recall.svg"
@@ -81,10 +81,11 @@ def compare(
         raise ValueError(f"bags are pairs of entities, and the task is {task.name}. Leave bags out.")
     _check_labelled(test, "test set", task)
     notes: list[str] = []
+    searches = task is SPANS or options.get("pairs") == "all"
     if target_train is not None:
         target_train = read(target_train, "target training set")
         _check_labelled(target_train, "target training set", task)
-    elif isinstance(found := own_labels(target, read, test, task, options.get("pairs") == "all"), str):
+    elif isinstance(found := own_labels(target, read, test, task, searches), str):
         notes.append(f"{CEILING} is absent: {found}. Give labelled target data as --target-train.")
     else:
         target_train = found
@@ -120,7 +121,7 @@ def _check_labelled(records: list[Record], name: str, task: Task) -> None:
     for number, record in enumerate(records, 1):
         if any(label is None for _, label in task.answers(record)):
             raise DataError(f'The {name}, record {number}: a "label" is missing. Label or remove it.')
-    if not any(list(task.answers(record)) for record in records):
+    if not any(list(task.answers(entities_as_spans(record))) for record in records):
         raise DataError(f"The {name} has no labelled {task.name}. Give labelled data of the source's task.")
 
 

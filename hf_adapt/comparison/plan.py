@@ -1,13 +1,13 @@
 """The rows of a comparison: each one's options and data. All that can be refused is refused here, before training."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from dataset_scripts import DataError, ReadOptions, Record
 from hf_adapt.adaptation import choose_parts, sort_options
 from hf_adapt.building.factory import resolve_encoder
-from hf_adapt.data.splits import Corpora, read_role
+from hf_adapt.data.splits import ROLES, Corpora, read_role
 from hf_adapt.evaluation.leakage import count_leakage
 from hf_adapt.methods import find_parts
 from hf_adapt.options import ModelOptions, take_options
@@ -15,7 +15,6 @@ from hf_adapt.tasks import Task
 from hf_adapt.translation import Translator
 
 BASELINE, LABELLED_BASELINE, CEILING = "source-only", "source-only, target labels", "target-trained"
-ROLES = tuple(role.name for role in fields(Corpora))
 Methods = Iterable[str] | Mapping[str, Mapping[str, Any]]
 
 _OUTSIDE_OPTIONS = (*ROLES[1:], "method", "test_translator")

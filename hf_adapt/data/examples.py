@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from dataset_scripts import DataError, Record
+from hf_adapt.data.tags import NO_LABEL, tag_tokens
 from hf_adapt.modeling.encoded import Encoded
-from hf_adapt.tasks import RELATIONS, task_of
-
-NO_LABEL = -1
+from hf_adapt.tasks import RELATIONS, SPANS, task_of
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,22 @@ def encode_unlabelled(model: Any, tokenizer: Any, records: Sequence[Record], nam
 def encode_labelled(model: Any, tokenizer: Any, records: Sequence[Record], name: str) -> Examples:
     config = model.config
     examples = _encode(model, tokenizer, records, name)
+    keys = examples.encoded.keys
+    labels = (tag_tokens if task_of(config) is SPANS else _look_up_labels)(config, keys, records, name)
+    examples = replace(examples, labels=labels)
+    if not config.searches:
+        return examples
+    # What a partial annotation leaves unmarked is unknown, and so no unit.
+    partial = np.array([record.get("exhaustive") is False for record in records])[keys[:, 0]]
+    if not partial.any():
+        return examples
+    answers, unknown = task_of(config).answers, partial & (labels[:, 0] == config.negative_id)
+    said = {(i, *place) for i, each in enumerate(records) for place, a in answers(each) if a == config.negative_label}
+    unknown[unknown] = [tuple(key) not in said for key in keys[unknown].tolist()]
+    return examples.select(~unknown)
+
+
+def _look_up_labels(config: Any, keys: np.ndarray, records: Sequence[Record], name: str) -> np.ndarray:
     ids = {label: index for index, label in enumerate(config.labels)}
     answers = task_of(config).answers
     given: dict[tuple[int, ...], set[int]] = {}
@@ -65,12 +80,13 @@ def encode_labelled(model: Any, tokenizer: Any, records: Sequence[Record], name:
             given.setdefault((index, *place), set()).add(ids.get(label, len(ids)))
     width = max(map(len, given.values()), default=1)
     padding, unlisted = [NO_LABEL] * width, [config.negative_id]
-    labels = [(sorted(given.get(tuple(key), unlisted)) + padding)[:width] for key in examples.encoded.keys.tolist()]
-    return replace(examples, labels=np.array(labels))
+    return np.array([(sorted(given.get(tuple(key), unlisted)) + padding)[:width] for key in keys.tolist()])
 
 
 def _encode(model: Any, tokenizer: Any, records: Sequence[Record], name: str, **options: Any) -> Examples:
     encoded = model.encoding_class(model, tokenizer).encode(records, f"The {name}", **options)
+    if not len(encoded) and task_of(model.config) is SPANS:
+        raise DataError(f"The {name} has no words that could be in a span. Check which field holds its text.")
     if not len(encoded):
         raise DataError(f'The {name} has no pairs of entities. Records need "entities" and the pairs in "relations".')
     return unlabelled(encoded, records)

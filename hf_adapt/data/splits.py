@@ -1,6 +1,6 @@
 """Read each of a run's corpora in its role, and encode it."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,11 @@ import numpy as np
 from dataset_scripts import DataError, ReadOptions, Record, iter_records
 from hf_adapt.data.examples import Examples, encode_labelled, encode_unlabelled
 from hf_adapt.data.holdout import follow_originals, hold_out
+from hf_adapt.data.tags import entities_as_spans, keep_longest
+from hf_adapt.options import ModelOptions
+from hf_adapt.tasks import SPANS, TASKS, Task, find_task
+
+ROLES = ("source", "target", "translation", "target_labelled", "target_dev")
 
 
 def read_role(data: Any, name: str, options: ReadOptions | None = None) -> list[Record]:
@@ -25,9 +30,10 @@ class Corpora:
     translation: list[Record] | None = None
     target_labelled: list[Record] | None = None
     target_dev: list[Record] | None = None
+    from_entities: bool = False  # their spans are copies of their entities
 
     def given(self) -> dict[str, list[Record]]:
-        return {role.name: records for role in fields(self) if (records := getattr(self, role.name))}
+        return {role: records for role in ROLES if (records := getattr(self, role))}
 
     def trained_on(self) -> dict[str, list[Record]]:
         return {name: records for name, records in self.given().items() if name != "target_dev"}
@@ -35,6 +41,21 @@ class Corpora:
     def labelled(self) -> list[Record]:
         """The records whose labels are trained on."""
         return [*self.source, *(self.translation or ()), *(self.target_labelled or ())]
+
+
+def choose_task(corpora: Corpora, options: ModelOptions) -> Task:
+    return TASKS[options.task] if options.task else find_task(corpora.source)
+
+
+def with_spans(corpora: Corpora, options: ModelOptions) -> Corpora:
+    """The labelled corpora with the spans that a tagger is to learn."""
+    if options.task != SPANS.name:
+        return corpora
+    labelled: dict[str, Any] = {role: records for role, records in corpora.given().items() if role != "target"}
+    from_entities = not any(record.get("spans") for record in corpora.source)
+    for change in [entities_as_spans] * from_entities + [keep_longest] * (options.overlapping_spans == "longest"):
+        labelled = {role: list(map(change, records)) for role, records in labelled.items()}
+    return replace(corpora, **labelled, from_entities=from_entities)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from huggingface_hub import EvalResult, ModelCardData
 from hf_adapt.evaluation.tables import points
 from hf_adapt.hub.markdown import bullets, one_line, plain, section, table
 from hf_adapt.run import Run
-from hf_adapt.tasks import TEXT, task_of
+from hf_adapt.tasks import SPANS, TEXT, task_of
 
 _SNIPPET_MODEL = re.compile(r'^(pipe = pipeline\("[\w-]+", )model=".*"(?=, trust_remote_code=True\)\r?$)', re.MULTILINE)
 _LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_].*)?")
@@ -110,10 +110,11 @@ def _overview(run: Run | None, config: Any) -> str:
 def _usage(config: Any) -> str:
     task = task_of(config)
     example = task.example["text"] if task.stock_pipeline else task.example
+    extra = f', aggregation_strategy="simple", stride={config.max_length // 4}' if task is SPANS else ""
     code = (
         "from transformers import pipeline\n\n"
         f'pipe = pipeline("{task.pipeline_name}", model=".", trust_remote_code=True)\n'
-        f"print(pipe({example!r}))"
+        f"print(pipe({example!r}{extra}))"
     )
     return section(
         "Use",
@@ -197,7 +198,12 @@ def _limits(run: Run | None, config: Any) -> Iterator[str]:
         yield "It does not find entities: the input marks them."
         if config.negative_label is None:
             yield "It never saw a pair without a relation, so it gives one of its labels to any pair that is listed."
-    if config.encoder_type != "bow":
+    if task_of(config) is SPANS:
+        yield (
+            "The stock pipeline drops the end of a long text unless it is given `stride`, and takes each token's "
+            "likeliest tag. `hf_adapt.pipeline` reads every text whole, applies the threshold and gives valid spans."
+        )
+    elif config.encoder_type != "bow":
         yield f"It reads at most {config.max_length:,} tokens at once, and so only part of a longer text."
     if config.encoder_type != "hub" and not (run and run.embeddings):
         yield "A vocabulary that was learned from the training text publishes words of that text, in tokenizer.json."

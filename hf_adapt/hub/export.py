@@ -87,7 +87,9 @@ def _trace(graph: UnitGraph, path: Path) -> None:
     from onnxscript import ir
 
     # Sizes that are 1, or equal to each other, would be taken for constants.
-    inputs = graph.feed(_probes(graph, 1, 2, 4), np.array([0, 1, 2, 0, 1]))
+    records = _probes(graph, 1, 2, 4)
+    firsts = np.unique(graph.encoding.encode(records).rows, return_index=True)[1]
+    inputs = graph.feed(records, firsts[[0, 1, 2, 0, 1]])
     axes = {name: {0: "batch", 1: "length"} if name in ROW_INPUTS else {0: "units"} for name in inputs}
     try:
         with _quiet_exporter(), torch.no_grad():

@@ -14,7 +14,7 @@ FIRST = "source"  # the name of the fit that a method starts from
 LINEAR, PERCEPTRON = "bow with the logistic or svm classifier", "bow with the perceptron classifier"
 NEURAL = (*WORD_ENCODERS, "hub", PERCEPTRON)
 BOW = (LINEAR, PERCEPTRON)
-ANY_ENCODER = (*NEURAL, LINEAR)
+ANY_ENCODER = (*NEURAL, LINEAR, "syntax")
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,11 @@ class TaskConfig(PreTrainedConfig):
         return [self.id2label[index] for index in range(self.num_labels)]
 
     @property
+    def classes(self) -> list[str]:
+        """The labels that a prediction can have."""
+        return self.labels
+
+    @property
     def searches(self) -> bool:
         """Whether every candidate is a unit, and negative unless it is labelled."""
         return False
@@ -99,5 +104,35 @@ class TextConfig(TaskConfig):
         check_choice("classifier", self.classifier, CLASSIFIERS)
 
 
+class SpanConfig(TaskConfig):
+    """Its labels are tags: O, which is the negative class, and B- or I- before each type of span."""
+
+    model_type = "hf_adapt_spans"
+    encoder_types = ("cnn", "bilstm", "hub")
+
+    whole_words: bool = True  # no span starts or ends inside a word
+    finds_entities: bool = False  # it learned from the `entities` of relation records
+
+    @property
+    def searches(self) -> bool:
+        return True
+
+    @property
+    def span_types(self) -> list[str]:
+        """The first stands for no span."""
+        return ["O", *dict.fromkeys(tag[2:] for tag in self.labels if tag != "O")]
+
+    @property
+    def tag_types(self) -> list[int]:
+        """Each tag's place in `span_types`."""
+        places = {name: index for index, name in enumerate(self.span_types)}
+        return [0 if tag == "O" else places[tag[2:]] for tag in self.labels]
+
+    @property
+    def classes(self) -> list[str]:
+        return self.span_types[1:]
+
+
 RelationConfig.register_for_auto_class()
 TextConfig.register_for_auto_class()
+SpanConfig.register_for_auto_class()

@@ -46,6 +46,12 @@ class WordEncoder(nn.Module):
         raise NotImplementedError
 
 
+def with_neighbours(values: Tensor) -> Tensor:
+    """[B, T, 3 * size]: each token between the one before and the one after it."""
+    padded = functional.pad(values, (0, 0, 1, 1))
+    return torch.cat([padded[:, :-2], values, padded[:, 2:]], dim=-1)
+
+
 class ConvEncoder(WordEncoder):
     """A convolution of width 3, as one matrix product."""
 
@@ -54,8 +60,7 @@ class ConvEncoder(WordEncoder):
         self.filters = nn.Linear(3 * self.word_size, self.state_size)
 
     def read(self, words: Tensor, attention_mask: Tensor) -> Tensor:
-        padded = functional.pad(words, (0, 0, 1, 1))
-        return self.filters(torch.cat([padded[:, :-2], words, padded[:, 2:]], dim=-1))
+        return self.filters(with_neighbours(words))
 
 
 class LstmEncoder(WordEncoder):

@@ -51,6 +51,8 @@ class RecordPipeline(Pipeline):
         known = sorted({name for names in self.stage_options for name in names})
         if unknown := given.keys() - known:
             raise ValueError(f"This pipeline has no option {min(unknown)!r}. It takes {', '.join(known)}.")
+        if not 0 <= given.get("threshold", 0) <= 1:
+            raise ValueError(f"threshold is {given['threshold']}; it must be a probability, from 0 to 1.")
         before, during, after = ({name: given[name] for name in names if name in given} for names in self.stage_options)
         return before, during, after
 

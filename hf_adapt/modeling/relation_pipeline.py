@@ -29,8 +29,6 @@ class RelationPipeline(RecordPipeline):
     def _sanitize_parameters(self, **options: Any) -> tuple[dict, dict, dict]:
         before, during, after = super()._sanitize_parameters(**options)
         check_choice("pairs", after.get("pairs", "listed"), ("listed", "all"))
-        if not 0 <= after.get("threshold", 0) <= 1:
-            raise ValueError(f"threshold is {after['threshold']}; it must be a probability, from 0 to 1.")
         if self.model.config.negative_label is None and (after.get("pairs") == "all" or "threshold" in after):
             raise ValueError(LISTED_ONLY)
         return before, during, after

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from hf_adapt.data.examples import NO_LABEL, Examples
+from hf_adapt.data.examples import Examples
+from hf_adapt.data.tags import NO_LABEL
+from hf_adapt.data.unit_scores import score_guesses
 from hf_adapt.methods.fit import Fit
 from hf_adapt.modeling.inference import decide, predict_probabilities
-from hf_adapt.training.validation import best_threshold, score_guesses
+from hf_adapt.training.validation import validate
 
-SAMPLE = 1000  # units
+SAMPLE = 2000  # units
 MIN_UNITS = 30  # fewer may well share one label
 MIN_STEPS = 30  # a shorter fit is a trial, and has learned too little to judge
 MIN_GAIN = 0.02
@@ -46,14 +48,10 @@ def find_collapse(fit: Fit, scores: list[float], kept: float | None) -> str | No
     translated = fit.source_model is not None and fit.target is not None and (fit.target.labels != NO_LABEL).any()
     trained: Any = fit.target if translated else fit.source
     trained = _sample(trained.select(trained.labels[:, 0] != NO_LABEL))
-    probabilities = predict_probabilities(model, trained.encoded)
-    threshold = best_threshold(probabilities, trained.labels, config.negative_id) if config.searches else None
-
-    def micro_f1(guesses: Any) -> float:
-        return score_guesses(guesses, trained.labels, config)["micro_f1"]
-
-    constant = max(micro_f1(np.full(len(trained), label)) for label in range(config.num_labels))
-    if micro_f1(decide(probabilities, config.negative_id, threshold)) <= constant + MIN_GAIN * (1 - constant):
+    fitted, threshold = validate(model, trained, choose_threshold=True)
+    alike = (np.full(len(trained), label) for label in np.unique(trained.labels[:, 0]))
+    constant = max(score_guesses(guesses, trained.labels, config)["micro_f1"] for guesses in alike)
+    if fitted["micro_f1"] <= constant + MIN_GAIN * (1 - constant):
         return "on its own training data it does no better than always giving one label"
     if fit.target is not None and len(target := _sample(fit.target)) >= MIN_UNITS:
         guesses = decide(predict_probabilities(model, target.encoded), config.negative_id, threshold)

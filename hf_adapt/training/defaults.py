@@ -28,8 +28,7 @@ def fill_schedule(args: Any, fit: Fit, batches: Batches) -> None:
         usual = 4 if fit.model.config.encoder_type == "hub" else 20
         updates = batches.steps_per_epoch // len(batches.phases)
         args.num_train_epochs = min(max(usual, math.ceil(MIN_UPDATES / updates)), MAX_EPOCH_FACTOR * usual)
-    if fit.effort != 1:
-        args.num_train_epochs *= fit.effort
+    args.num_train_epochs *= fit.effort
     if fit.validation is None:
         args.eval_strategy = IntervalStrategy.NO
     # Trainer ends an epoch after saving its last step, so resuming from that step would skip the evaluation.

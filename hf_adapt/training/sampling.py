@@ -85,7 +85,7 @@ class Batches(torch.utils.data.Dataset):
         self.phases, self.sharding, self.classes = phases, sharding, config.num_labels
         self.smoothing = args.label_smoothing_factor
         size = args.per_device_train_batch_size * sharding.accumulation * sharding.processes
-        ratio = args.negative_ratio if config.searches else 0
+        ratio = args.negative_ratio if getattr(config, "pairs", None) == "all" else 0
         keep = {name: keep_chances(stream, config.negative_id, ratio) for name, stream in examples.items()}
         rows = {name: expected_rows(stream, keep[name]) for name, stream in examples.items()}
         epoch = math.ceil(rows[leader] / size)

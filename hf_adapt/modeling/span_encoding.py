@@ -1,0 +1,74 @@
+"""Span records to rows and units: a unit for each token, in the window that gives it the most context."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from .encoded import Encoded, Record, Tokenisation, texts_of
+
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: a span may end at any character.
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U000323af]"
+)
+CONTEXT = 8  # a window's tokens in the first and last eighth are units of its neighbours
+
+
+def inside_words(text: str) -> np.ndarray:
+    """[characters + 1]: whether each offset lies between two letters or digits of one word."""
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    is_letter = np.bincount(codes) > 0
+    for code in np.flatnonzero(is_letter).tolist():
+        is_letter[code] = unicodedata.category(chr(code))[0] in "LMN" and not _UNSPACED.match(chr(code))
+    letters = np.pad(is_letter[codes], 1)
+    return letters[:-1] & letters[1:]
+
+
+def counting(sizes: np.ndarray) -> np.ndarray:
+    """0 to size - 1 for each size, end to end."""
+    return np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
+
+
+class SpanEncoding:
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        self.config = model.config
+        self.tokenise = Tokenisation(tokenizer)
+        self.size = self.config.max_length - len(self.tokenise.prefix) - len(self.tokenise.suffix)
+
+    def encode(self, records: Sequence[Record], name: str = "input", first_row: int = 1) -> Encoded:
+        """A unit's key is (record, start, end, tied). A tied token shares the fate of the one before it."""
+        texts = texts_of(records, name, first_row)
+        pieces = [(encoding.ids, encoding.offsets) for encoding in self.tokenise(texts)]
+        counts = np.array([len(ids) for ids, _ in pieces], int)
+        ids = np.fromiter(chain.from_iterable(ids for ids, _ in pieces), np.int32)
+        offsets = np.fromiter(chain.from_iterable(chain.from_iterable(each for _, each in pieces)), int).reshape(-1, 2)
+        record, place = np.arange(len(texts)).repeat(counts), counting(counts)
+
+        tied = np.zeros(len(ids), bool)
+        tied[1:] = offsets[1:, 0] < offsets[:-1, 1]  # bytes of one character
+        if self.config.whole_words:
+            sizes = np.array([len(text) + 1 for text in texts], int)
+            tied |= inside_words(" ".join(texts))[(sizes.cumsum() - sizes)[record] + offsets[:, 0]]
+        keys = np.column_stack([record, offsets, tied & (place > 0)])
+
+        margin = self.size // CONTEXT
+        step = self.size - 2 * margin
+        windows = 1 - (-np.maximum(counts - self.size, 0) // step)
+        owner = np.arange(len(texts)).repeat(windows)
+        firsts = np.minimum(counting(windows) * step, np.maximum(counts - self.size, 0)[owner])
+        rows = (windows.cumsum() - windows)[record] + ((place - margin) // step).clip(0, windows[record] - 1)
+
+        prefix, suffix = self.tokenise.prefix, self.tokenise.suffix
+        content = np.minimum(counts, self.size)[owner]
+        lengths = content + len(prefix) + len(suffix)
+        starts, within = lengths.cumsum() - lengths, counting(content)
+        tokens = np.empty(lengths.sum(), np.int32)
+        tokens[starts[:, None] + np.arange(len(prefix))] = prefix
+        tokens[(starts + lengths)[:, None] + np.arange(-len(suffix), 0)] = suffix
+        origins = (counts.cumsum() - counts)[owner] + firsts
+        tokens[(starts + len(prefix)).repeat(content) + within] = ids[origins.repeat(content) + within]
+        inputs = {"positions": place - firsts[rows] + len(prefix)}
+        return Encoded(tokens, starts, lengths, rows, keys, inputs, self.tokenise.pad_id, self.config.max_length)
