@@ -1,0 +1,1 @@
+"""The parser-based systems for spans. spaCy is imported only when a parser is loaded."""
