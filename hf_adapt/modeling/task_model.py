@@ -30,6 +30,12 @@ class OutputLayer(nn.Linear):
             return super().forward(values.to(self.weight.dtype))
 
 
+def last_layer(network: nn.Module, classes: int) -> Any:
+    """The linear layer that gives a network's logits, or None."""
+    layers = [module for module in network.modules() if isinstance(module, nn.Linear)]
+    return next((layer for layer in reversed(layers) if layer.out_features == classes), None)
+
+
 class TaskModel(PreTrainedModel):
     """One network, or an ensemble of several. Each has an `encoder` and a `head`, and returns (features, logits)."""
 

@@ -3,14 +3,20 @@
 from dataclasses import fields
 from typing import Any
 
-from transformers import DataCollatorWithPadding, DefaultDataCollator, TrainingArguments, default_data_collator
+from transformers import (
+    DataCollatorForTokenClassification,
+    DataCollatorWithPadding,
+    DefaultDataCollator,
+    TrainingArguments,
+    default_data_collator,
+)
 
 from hf_adapt.data.examples import Examples, encode_labelled, encode_unlabelled
 from hf_adapt.data.splits import read_role
 from hf_adapt.methods import METHODS, check_suited, find_parts
 from hf_adapt.methods.fit import Fit
 from hf_adapt.modeling.task_model import TaskModel
-from hf_adapt.tasks import task_of
+from hf_adapt.tasks import SPANS, task_of
 from hf_adapt.training.arguments import AdaptationArguments
 from hf_adapt.training.stock import StockClassifier, is_tokenised, tokenised_examples
 
@@ -28,7 +34,9 @@ def as_adaptation_arguments(args: TrainingArguments | None) -> AdaptationArgumen
 
 
 def tokenizer_of(processing_class: Any, data_collator: Any) -> Any:
-    pads_only = isinstance(data_collator, DataCollatorWithPadding | DefaultDataCollator)
+    pads_only = isinstance(
+        data_collator, DataCollatorWithPadding | DataCollatorForTokenClassification | DefaultDataCollator
+    )
     if not (pads_only or data_collator in (None, default_data_collator)):
         raise ValueError(
             "AdaptationTrainer makes its own batches, so it cannot use a data_collator that does more than pad."
@@ -45,6 +53,8 @@ def make_examples(model: Any, tokenizer: Any, data: Any, name: str, labelled: bo
     records = read_role(data, name)
     if labelled is None:
         labelled = any(label for record in records for _, label in task_of(model.config).answers(record))
+    if labelled and getattr(model, "tags_tokens", False) and task_of(model.config) is not SPANS:
+        raise ValueError(f"The model's tags are not O, B-type and I-type, so give the {name} as tokenised rows.")
     return (encode_labelled if labelled else encode_unlabelled)(model, tokenizer, records, name)
 
 

@@ -30,7 +30,7 @@ from hf_adapt.training.resumable import ResumableTrainer
 from hf_adapt.training.sampling import Batches, Sharding
 from hf_adapt.training.selection import Selection
 from hf_adapt.training.single_fit import as_adaptation_arguments, make_examples, single_fit, tokenizer_of
-from hf_adapt.training.stock import StockClassifier
+from hf_adapt.training.stock import StockClassifier, as_trainer_gives
 from hf_adapt.training.validation import agreed, score_logits, validate
 from hf_adapt.training.wrapper import AdaptationModel
 
@@ -38,9 +38,9 @@ from hf_adapt.training.wrapper import AdaptationModel
 class AdaptationTrainer(ResumableTrainer):
     """A `Trainer` that pairs source batches with target batches and minimises a method's named losses.
 
-    `model` comes from `hf_adapt.build_model` or `AutoModelForSequenceClassification`. It is trained in place and ends
-    with the weights that `eval_dataset` chose. The datasets are records, in any form that `hf_adapt.read` takes, or
-    for a stock model tokenised rows. For methods of several fits use `hf_adapt.adapt`, which passes each as `fit`.
+    `model` comes from `hf_adapt.build_model`, or is a stock sequence or token classifier. It is trained in place and
+    ends with the weights that `eval_dataset` chose. The datasets are records, in any form that `hf_adapt.read` takes,
+    or for a stock model tokenised rows. For methods of several fits use `hf_adapt.adapt`, which passes each as `fit`.
     """
 
     def __init__(
@@ -118,7 +118,7 @@ class AdaptationTrainer(ResumableTrainer):
                 self.wrapper.load_learned_state(self.selection.weights)
         self._judge()
         self.wrapper.shift_logits()
-        if self.fit.validation is not None and self.task_model.config.searches:
+        if self.fit.validation is not None and self.task_model.config.searches and not self.stock:
             self.task_model.config.threshold = validate(self.task_model, self.fit.validation, choose_threshold=True)[1]
         if self.pushes:
             self.save_model()  # first, so that a failed push loses nothing
@@ -223,13 +223,14 @@ class AdaptationTrainer(ResumableTrainer):
 
     def _score(self, examples: Examples, prefix: str, choose_threshold: bool = False) -> PredictionOutput:
         logits = predict_logits(self.task_model, examples.encoded, None if self.args.bf16 else False)
+        predictions, labels = as_trainer_gives(self.task_model, examples, logits.numpy())
         if (examples.labels < 0).all():
-            return PredictionOutput(logits.numpy(), None, {})
-        scores = score_logits(logits, examples, self.task_model.config, choose_threshold)[0]
+            return PredictionOutput(predictions, None, {})
+        scores = score_logits(logits, examples, self.task_model.config, choose_threshold and not self.stock)[0]
         if self.compute_metrics:
-            scores |= self.compute_metrics(EvalPrediction(logits.numpy(), examples.labels[:, 0]))
+            scores |= self.compute_metrics(EvalPrediction(predictions, labels))
         metrics = {f"{prefix}_{name.removeprefix(f'{prefix}_')}": score for name, score in scores.items()}
-        return PredictionOutput(logits.numpy(), examples.labels[:, 0], metrics)
+        return PredictionOutput(predictions, labels, metrics)
 
     def _determine_best_metric(self, metrics: dict[str, float], trial: Any) -> bool:
         name, step = self.args.metric_for_best_model, self.state.global_step

@@ -11,7 +11,8 @@ from tests.support import make_records, task_encoders, train
 
 
 def probabilities(prediction):
-    return [p for unit in prediction.get("relations", [prediction]) for p in unit["probabilities"].values()]
+    units = prediction.get("relations", prediction.get("spans", [prediction]))
+    return [p for unit in units for p in unit["probabilities"].values()]
 
 
 @pytest.mark.parametrize(("task", "encoder"), task_encoders())

@@ -7,7 +7,9 @@ from datasets import Dataset
 from transformers import (
     AutoModelForMaskedLM,
     AutoModelForSequenceClassification,
+    AutoModelForTokenClassification,
     AutoTokenizer,
+    DataCollatorForTokenClassification,
     DataCollatorWithPadding,
     TrainingArguments,
     set_seed,
@@ -76,3 +78,34 @@ def test_what_it_cannot_honour_is_refused(script, tiny_bert):
     ]:
         with pytest.raises(ValueError, match=message):
             AdaptationTrainer(**script | change)
+
+
+@pytest.mark.parametrize("tokenised", [True, False])
+def test_a_stock_tagger_adapts_and_its_metrics_get_the_stock_shapes(tiny_bert, tmp_path, tokenised):
+    set_seed(0)
+    tokenizer, tags = AutoTokenizer.from_pretrained(tiny_bert), ["O", *(f"B-{label}" for label in LABELS)]
+
+    def tokenise(record):
+        row, starts = tokenizer(record["text"]), {span["start"]: f"B-{span['label']}" for span in record["spans"]}
+        inner = [tags.index(starts.get(start, "O")) for start, _ in row.encodings[0].offsets[1:-1]]
+        return {**row, "labels": [-100, *inner, -100]}
+
+    def accuracy(found):
+        return {"accuracy": (found.predictions.argmax(2) == found.label_ids)[found.label_ids != -100].mean()}
+
+    source, held = make_records("spans", 100), make_records("spans", 20, seed=1)
+    trainer = AdaptationTrainer(
+        model=AutoModelForTokenClassification.from_pretrained(tiny_bert, id2label=dict(enumerate(tags))),
+        args=TrainingArguments(tmp_path, learning_rate=5e-3, num_train_epochs=6, save_strategy="no"),
+        train_dataset=list(map(tokenise, source)) if tokenised else source,
+        eval_dataset=list(map(tokenise, held)) if tokenised else held,
+        data_collator=DataCollatorForTokenClassification(tokenizer),
+        compute_metrics=accuracy,
+        method="dann",
+        target_dataset=make_records("spans", 30, "target"),
+    )
+    trainer.train()
+    trainer.save_model(tmp_path / "final")
+    scores = trainer.evaluate()
+    assert min(scores["eval_accuracy"], scores["eval_micro_f1"]) > 0.95
+    assert type(AutoModelForTokenClassification.from_pretrained(tmp_path / "final")).__name__.startswith("Bert")

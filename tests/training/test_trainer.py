@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from transformers import AutoModel
 
 import hf_adapt
-from hf_adapt.data.examples import encode_labelled
+from hf_adapt.data.examples import Examples, encode_labelled
+from hf_adapt.data.unit_scores import best_threshold
 from hf_adapt.training.sampling import Stream, keep_chances
 from hf_adapt.training.selection import Selection
-from hf_adapt.training.validation import best_threshold
 from tests.support import make_records, train
 
 
@@ -110,7 +110,10 @@ def test_batches_are_of_like_length_and_negatives_are_drawn_afresh_each_epoch(ex
 def test_the_threshold_is_the_one_with_the_best_f1():
     positive = np.array([0.9, 0.4, 0.3, 0.2, 0.1])
     labels = np.array([[1], [1], [1], [0], [0]])
-    assert best_threshold(np.stack([1 - positive, positive], 1), labels, 0) == pytest.approx(0.25)
+    config = hf_adapt.RelationConfig(id2label={0: "no", 1: "yes"}, negative_label="no")
+    assert best_threshold(
+        np.stack([1 - positive, positive], 1), Examples(None, labels, None, []), config
+    ) == pytest.approx(0.25)
 
 
 @pytest.mark.parametrize("method", ["dann", "gan", "mapda"])
