@@ -2,8 +2,22 @@
 
 from .arrow import load_corpus, read
 from .base import DataError, Record
+from .facts import write_facts
 from .options import ReadOptions
 from .sources import iter_records
+from .tasks import label_studio_config, label_studio_config_path, write_label_studio
 from .writing import write_records
 
-__all__ = ["DataError", "ReadOptions", "Record", "iter_records", "load_corpus", "read", "write_records"]
+__all__ = [
+    "DataError",
+    "ReadOptions",
+    "Record",
+    "iter_records",
+    "label_studio_config",
+    "label_studio_config_path",
+    "load_corpus",
+    "read",
+    "write_facts",
+    "write_label_studio",
+    "write_records",
+]

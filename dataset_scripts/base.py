@@ -2,18 +2,20 @@
 
 import logging
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 Record = dict[str, Any]
 
-MAX_TEXT = 1_000_000  # characters
-MAX_ROW = 10_000_000  # characters
+MAX_TEXT = 50_000_000  # characters
+MAX_ROW = 200_000_000  # characters: a long text with its predictions
+MAX_TOKENISED = 1_000_000  # characters that a reader takes apart: a CoNLL sentence, an ACE 2005 document
 MAX_DEPTH = 20
 MAX_COLUMNS = 1_000
 MAX_XML = 32_000_000  # bytes
 MAX_WORKBOOK = 1_000_000_000  # bytes, unpacked
+MAX_DOCBIN = 2_000_000_000  # bytes, unpacked
 
 logger = logging.getLogger("dataset_scripts")
 
@@ -38,6 +40,12 @@ class Source:
     rows: Iterable[tuple[int | str, Any]]
     parse: Callable[[Any], Record] = dict
     unit: str = "row"
+
+
+def report(name: str, notes: Mapping[str, int]) -> None:
+    """Says once, with a count, what a reader left out or had to decide."""
+    for note, count in notes.items():
+        logger.warning(f"{name}: {note} ({count:,}).")
 
 
 _brief = reprlib.Repr()

@@ -7,8 +7,23 @@ from itertools import chain
 from pathlib import Path
 
 from .base import DataError, Source
-from .formats import amazon, conll, delimited, json_rows, lines, nyt10, parquet, semeval2010, semeval_xml, xlsx
-from .opening import first_lines
+from .formats import (
+    amazon,
+    brat,
+    conll,
+    delimited,
+    docbin,
+    documents,
+    json_rows,
+    label_studio,
+    lines,
+    nyt10,
+    parquet,
+    semeval2010,
+    semeval_xml,
+    xlsx,
+)
+from .opening import first_lines, suffix_of
 from .options import FORMATS, ReadOptions
 
 READERS: dict[str, Callable[[Path, ReadOptions], Source]] = {
@@ -19,7 +34,11 @@ READERS: dict[str, Callable[[Path, ReadOptions], Source]] = {
     "parquet": parquet.read,
     "xlsx": xlsx.read,
     "lines": lines.read,
+    "document": documents.read,
     "conll": conll.read,
+    "brat": brat.read,
+    "label-studio": label_studio.read,
+    "docbin": docbin.read,
     "semeval2010": semeval2010.read,
     "semeval-xml": semeval_xml.read,
     "nyt10": nyt10.read,
@@ -33,6 +52,8 @@ SUFFIXES = {
     ".bio": "conll",
     ".iob": "conll",
     ".xml": "semeval-xml",
+    ".ann": "brat",
+    ".spacy": "docbin",
 }
 _PLAIN_SUFFIXES = ("", ".txt", ".text")
 _SIGNATURES = {
@@ -47,18 +68,29 @@ _SIGNATURES = {
 
 def read_file(path: Path, options: ReadOptions) -> Source:
     if path.is_dir():
-        raise DataError(f"{path} is a folder. Name its files, or give it as --data-dir beside a corpus's name.")
-    if not path.is_file():
+        source = _read_folder(path, options)
+    elif not path.is_file():
         raise DataError(f"{path} is a pipe or a device, which cannot be read twice. Save it to a file first.")
-    source = READERS[options.format or _format_of(path, options)](path, options)
+    else:
+        source = READERS[options.format or _format_of(path, options)](path, options)
     rows = iter(source.rows)
     if (first := next(rows, None)) is None:
         raise DataError(f"{path} holds no rows. Export it again, or leave it out.")
     return replace(source, rows=chain([first], rows))
 
 
+def _read_folder(folder: Path, options: ReadOptions) -> Source:
+    if options.format not in (None, "document", "brat"):
+        raise DataError(f"{folder} is a folder, whose files are documents. For --format {options.format}, name them.")
+    files = documents.files_in(folder)
+    annotated = options.format == "brat" or (options.format is None and any(map(brat.is_annotation, files)))
+    return (brat if annotated else documents).read_folder(folder, files, options)
+
+
 def _format_of(path: Path, options: ReadOptions) -> str:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = suffix_of(path)
+    if suffix == ".json" and label_studio.recognises(path, options):
+        return "label-studio"
     if suffix in SUFFIXES:
         return SUFFIXES[suffix]
     if suffix in (".xls", ".xlsb", ".ods", ".numbers", ".docx", ".pdf", ".zip"):

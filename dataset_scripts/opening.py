@@ -20,6 +20,10 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 _ENCODING_REMEDY = "Save the file as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."
 
 
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 @contextmanager
 def open_bytes(path: Path) -> Iterator[Any]:
     try:

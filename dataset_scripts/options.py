@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from .base import DataError, show
 
 FORMATS = (
-    *("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "lines", "conll"),
+    *("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "lines", "document", "conll"),
+    *("brat", "label-studio", "docbin"),
     *("semeval2010", "semeval-xml", "nyt10", "amazon-bow", "amazon-raw"),
 )
 PAIR_FIELDS = tuple(end + part for end in ("head", "tail") for part in ("", "_start", "_end", "_type", "_id"))
 NESTED_FIELDS = ("entities", "relations", "spans", "terms", "counts")
-FIELDS = ("text", "label", "id", "document", "gold", "tokens", "tags", *NESTED_FIELDS, *PAIR_FIELDS)
+FIELDS = ("text", "label", "id", "document", "gold", "exhaustive", "tokens", "tags", *NESTED_FIELDS, *PAIR_FIELDS)
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,10 @@ class ReadOptions:
         metadata={"help": "a published list of ACE 2005 documents; repeatable", "metavar": "[SPLIT=]FILE"},
     )
     labels: bool = True  # False for a target: its labels are dropped before anything looks at them
+    single_label: bool = field(default=False, metadata={"help": "the data only looks like multi-label data"})
+    spans_as_entities: bool = field(
+        default=False, metadata={"help": "an annotation tool's mentions are entities although there are no relations"}
+    )
 
     def __post_init__(self) -> None:
         if not isinstance(self.columns, Mapping) or not all(isinstance(name, str) for name in self.columns.values()):

@@ -7,11 +7,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from . import corpora
+from . import corpora, multilabel
 from .base import BadRow, DataError, Record, Source, logger, show
 from .columns import RowParser
 from .files import read_file
-from .formats import hub, in_memory
+from .formats import brat, hub, in_memory
 from .options import ReadOptions
 from .validation import Validator
 
@@ -28,13 +28,17 @@ def iter_records(data: Any, options: ReadOptions | None = None) -> Iterator[Reco
 
 def validated(sources: Iterable[Source], options: ReadOptions) -> Iterator[Record]:
     validate = Validator(options)
+    labels: dict[str, None] = {}
     for source in sources:
+        watch = multilabel.Watch(source.name, labels) if options.labels and not options.single_label else None
         parse, kept, skipped, first_fault = source.parse, 0, 0, ""
         for place, row in source.rows:
             try:
                 if type(row) is BadRow:
                     raise row
                 record = validate(parse(row))
+                if watch:
+                    watch.see(record)
             except DataError as error:
                 fault = f"{source.name}, {source.unit} {place}: {error}"
                 if not (options.skip_bad_rows and isinstance(error, BadRow)):
@@ -43,6 +47,8 @@ def validated(sources: Iterable[Source], options: ReadOptions) -> Iterator[Recor
             else:
                 kept += 1
                 yield record
+        if watch:
+            watch.finish()
         if skipped and not kept:
             raise DataError(f"All {skipped:,} rows are bad. The first: {first_fault}")
         if skipped:
@@ -60,6 +66,8 @@ def _sources(data: Any, options: ReadOptions) -> Iterator[Source]:
         yield in_memory.read_frame(data, options)
     elif isinstance(data, Mapping):
         yield Source("records", [(0, data)], RowParser(options), "index")
+    elif isinstance(data, list | tuple) and data and options.format in (None, "brat") and all(map(_is_brat, data)):
+        yield brat.read_files([Path(name).expanduser() for name in data], options)
     elif isinstance(data, Iterable) and not isinstance(data, bytes):
         items = iter(data)
         for first in items:
@@ -83,6 +91,10 @@ def _named(name: str | os.PathLike[str], options: ReadOptions) -> Iterator[Sourc
             f"{os.fspath(name)[:300]!r}: no such file. Give a file, a Hub dataset (owner/name:split), or a split of "
             f"{', '.join(corpora.CORPORA)} (name:config:split). A text goes in a record: {{'text': ...}}."
         )
+
+
+def _is_brat(name: Any) -> bool:
+    return isinstance(name, str | os.PathLike) and brat.is_annotation(Path(name))
 
 
 def _is(data: Any, module: str, *classes: str) -> bool:

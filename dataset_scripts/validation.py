@@ -5,11 +5,16 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
+from . import multilabel
 from .base import MAX_DEPTH, MAX_TEXT, BadRow, DataError, Record, show
 from .options import ReadOptions
 
 _SCALARS = frozenset({str, int, bool})
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE)!)", re.IGNORECASE)
+_BOOLEANS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "1,0"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "0,0"), False),
+}
 _OFFSET_RULE = 'Offsets count characters and exclude the end; for token offsets, give a "tokens" column.'
 
 
@@ -20,6 +25,12 @@ def integer(value: Any, name: str) -> int:
     if digits := re.fullmatch(r"\s*([-+]?\d{1,18})(?:[.,]0{1,2})?\s*", str(value)):
         return int(digits[1])
     raise BadRow(f"{name} is {'missing' if value is None else show(value)}. Give a whole number.")
+
+
+def boolean(value: Any, name: str) -> bool:
+    if (known := _BOOLEANS.get(str(value).strip().lower())) is None:
+        raise BadRow(f"{name} is {show(value)}. Give true or false.")
+    return known
 
 
 def listed(value: Any, name: str) -> list[Any]:
@@ -144,8 +155,23 @@ class Validator:
                 span["arguments"] = objects(span["arguments"], "arguments")
                 for argument in span["arguments"]:
                     _check_index(argument, "entity", len(entities))
+        if isinstance(record.get("label"), list | dict | set):
+            _refuse_several(record["label"])
         self.classes.settle(record)
+        if "exhaustive" in record:
+            if str(record["exhaustive"]).strip():
+                record["exhaustive"] = boolean(record["exhaustive"], "exhaustive")
+            else:
+                del record["exhaustive"]
         return record
+
+
+def _refuse_several(label: Any) -> None:
+    if isinstance(label, list) and any(isinstance(item, dict | list) for item in label):
+        raise BadRow(
+            f'the label is {show(label)}. Give mentions as "spans"; from Label Studio, export JSON, not JSON-MIN.'
+        )
+    raise multilabel.refusal(f"the label is {show(label)}")
 
 
 def _text(record: Record) -> str:

@@ -1,15 +1,19 @@
-"""Records as JSON Lines."""
+"""Records as JSON Lines, and the replacing of a file that all writers share."""
 
 import gzip
 import os
 import shutil
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import orjson
 
 from .base import DataError, Record
+from .opening import suffix_of
 
 _STYLE = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
 
@@ -19,33 +23,47 @@ def write_records(records: Iterable[Record], path: str | os.PathLike[str]) -> in
 
     The file appears only when it is complete, so a failure leaves an earlier one whole.
     """
-    path = Path(path).expanduser()
-    if path.is_dir():
-        raise DataError(f"{path} is a folder. Name a file, such as {path / 'records.jsonl'}.")
-    if Path(path.name.lower().removesuffix(".gz")).suffix in (".csv", ".tsv", ".xlsx", ".parquet"):
+    path, count = Path(path).expanduser(), 0
+    if suffix_of(path) in (".csv", ".tsv", ".xlsx", ".parquet") and not path.is_dir():
         raise DataError(f"{path}: records are written as JSON Lines. End the name in .jsonl or .jsonl.gz.")
-    if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
-        return _write(records, path, path)
+    with replacing(path, "records.jsonl") as file:
+        for count, record in enumerate(records, 1):
+            file.write(dumps(record, path, count))
+    return count
+
+
+def dumps(value: Any, path: Path | str, number: int) -> bytes:
+    """A line of JSON."""
+    try:
+        return orjson.dumps(value, default=str, option=_STYLE)
+    except TypeError as error:
+        raise DataError(f"{path}, record {number}: {error}. Give values that JSON can hold.") from error
+
+
+def is_replaceable(path: Path) -> bool:
+    """A device or a pipe must not be replaced."""
+    return path.is_file() or not path.exists()
+
+
+@contextmanager
+def replacing(path: Path, example: str) -> Iterator[Any]:
+    """A binary file, gzipped if the name ends in .gz, that takes the place of `path` if the block succeeds."""
+    if path.is_dir():
+        raise DataError(f"{path} is a folder. Name a file, such as {path / example}.")
+    opener: Any = partial(gzip.open, compresslevel=6) if path.suffix.lower() == ".gz" else open
+    if not is_replaceable(path):
+        with opener(path, "wb") as file:
+            yield file
+        return
     final = path.resolve()
     final.parent.mkdir(parents=True, exist_ok=True)
-    partial = final.with_name(f".{uuid.uuid4().hex}.partial")
+    unfinished = final.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        partial.touch()
+        unfinished.touch()
         if final.exists():
-            shutil.copymode(final, partial)
-        count = _write(records, partial, path)
-        partial.replace(final)
+            shutil.copymode(final, unfinished)
+        with opener(unfinished, "wb") as file:
+            yield file
+        unfinished.replace(final)
     finally:
-        partial.unlink(missing_ok=True)
-    return count
-
-
-def _write(records: Iterable[Record], destination: Path, name: Path) -> int:
-    count = 0
-    with gzip.open(destination, "wb", 6) if name.suffix.lower() == ".gz" else destination.open("wb") as file:
-        for count, record in enumerate(records, 1):
-            try:
-                file.write(orjson.dumps(record, default=str, option=_STYLE))
-            except TypeError as error:
-                raise DataError(f"{name}, record {count}: {error}. Give values that JSON can hold.") from error
-    return count
+        unfinished.unlink(missing_ok=True)

@@ -1,11 +1,12 @@
-"""Write any readable data as JSON Lines records, and print what it holds."""
+"""Write any readable data as JSON Lines records or Label Studio tasks, and print what it holds."""
 
 import argparse
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
-from dataset_scripts import Record, iter_records, write_records
+from dataset_scripts import DataError, Record, iter_records, label_studio_config_path, write_label_studio, write_records
 
 from .reading import add_read_flags, read_options, refuse_overwriting_input
 
@@ -13,8 +14,10 @@ _SHOWN_LABELS = 60
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="files, corpus splits or Hub datasets")
-    parser.add_argument("--output", required=True, metavar="FILE.jsonl", help="where to write the records")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="files, folders, corpus splits or Hub datasets")
+    parser.add_argument("--output", required=True, metavar="FILE", help="where to write the records or the tasks")
+    parser.add_argument("--to", choices=["jsonl", "label-studio"], default="jsonl", help="default: jsonl")
+    parser.add_argument("--model", help="with --to label-studio: a checkpoint whose guesses the tasks carry")
     add_read_flags(parser)
 
 
@@ -22,8 +25,14 @@ def run(args: argparse.Namespace) -> None:
     refuse_overwriting_input(args.output, args.files)
     totals: Counter[str] = Counter()
     labels: Counter[str] = Counter()
-    write_records(_counted(iter_records(args.files, read_options(args)), totals, labels), args.output)
-    print(f"Wrote {args.output}", file=sys.stderr)
+    if args.model and args.to != "label-studio":
+        raise DataError("--model goes with --to label-studio. For predictions as records, use hf-adapt predict.")
+    records = _counted(iter_records(args.files, read_options(args)), totals, labels)
+    if args.to == "label-studio":
+        _write_tasks(records, args)
+    else:
+        write_records(records, args.output)
+        print(f"Wrote {args.output}", file=sys.stderr)
     for name, count in totals.items():
         print(f"{name}: {count:,}")
     print(f"labels: {len(labels):,}")
@@ -31,6 +40,21 @@ def run(args: argparse.Namespace) -> None:
         print(f"  {label}: {count:,}")
     if len(labels) > _SHOWN_LABELS:
         print(f"  ... and {len(labels) - _SHOWN_LABELS:,} rarer ones")
+
+
+def _write_tasks(records: Iterator[Record], args: argparse.Namespace) -> None:
+    config = label_studio_config_path(args.output)
+    refuse_overwriting_input(config, args.files)
+    name, offered = None, []
+    if args.model:
+        import hf_adapt
+
+        pipe = hf_adapt.pipeline(args.model)
+        records, name = pipe(records), Path(args.model).resolve().name
+        offered = [label for label in pipe.model.config.classes if label != pipe.model.config.negative_label]
+    write_label_studio(records, args.output, name, offered)
+    beside = f", and its labelling config {config}" if config.exists() else ""
+    print(f"Wrote {args.output}{beside}", file=sys.stderr)
 
 
 def _counted(records: Iterable[Record], totals: Counter[str], labels: Counter[str]) -> Iterator[Record]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .. import offsets
-from ..base import MAX_TEXT, BadRow, DataError, Record, Source, show
+from ..base import MAX_TOKENISED, BadRow, DataError, Record, Source, show
 from ..opening import first_lines, lines
 from ..options import ReadOptions
 
@@ -58,8 +58,10 @@ def _sentences(path: Path, encoding: str) -> Iterator[tuple[int, _Sentence]]:
                 document = f"{path.name}:{number}"
         elif cells := _cells(line):
             start, length = start if rows else number, length + len(line)
-            if length > MAX_TEXT:
-                raise DataError(f"{path}, line {start}: a sentence of over {MAX_TEXT:,} characters. Add blank lines.")
+            if length > MAX_TOKENISED:
+                raise DataError(
+                    f"{path}, line {start}: a sentence of over {MAX_TOKENISED:,} characters. Add blank lines."
+                )
             rows.append(cells)
     if rows:
         yield start, (document, rows)

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from ..base import MAX_COLUMNS, MAX_ROW, DataError, Source, show
+from ..base import MAX_COLUMNS, MAX_TEXT, DataError, Source, show
 from ..opening import first_lines, lines
 from ..options import ReadOptions
 from . import table
@@ -63,7 +63,7 @@ def _delimiter(sample: list[str], usual: str) -> str:
 
 
 def _rows(path: Path, delimiter: str, padded: bool, options: ReadOptions) -> table.Rows:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT))
     reader = csv.reader(
         lines(path, options.encoding),
         delimiter=delimiter,

@@ -1,6 +1,6 @@
 """JSON Lines, and JSON arrays, both streamed."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,8 @@ from ..base import MAX_DEPTH, MAX_ROW, BadRow, DataError, Record, Source, show
 from ..columns import RowParser
 from ..opening import check_decoded, filled_lines, open_text
 from ..options import ReadOptions
+
+_GLANCE = 1_000  # characters
 
 
 def read_lines(path: Path, options: ReadOptions) -> Source:
@@ -32,10 +34,13 @@ def read_lines(path: Path, options: ReadOptions) -> Source:
 def read(path: Path, options: ReadOptions) -> Source:
     """An array of objects, or objects one after another: many a file named .json is JSON Lines."""
     with open_text(path, options.encoding) as file:
-        first = file.readline(MAX_ROW).strip()
+        first = file.readline(_GLANCE)
+        if first.lstrip().startswith("{") and not first.endswith(("\n", "\r")):  # an array may be one huge line
+            first += file.readline(MAX_ROW)
+        first = first.strip()
     if first.startswith("{") and first.endswith("}"):
         return read_lines(path, options)
-    return Source(str(path), _items(path, options.encoding), RowParser(options), "item")
+    return Source(str(path), items(path, options.encoding), RowParser(options), "item")
 
 
 class _Feed:
@@ -45,7 +50,8 @@ class _Feed:
         self.file, self.path, self.item, self.length = file, path, 1, 0
 
     def read(self, size: int) -> bytes:
-        text = self.file.read(size)
+        # The parser scans an unfinished string again with every piece, so the pieces grow with the item.
+        text = self.file.read(size and max(size, min(self.length // 2, MAX_ROW - self.length)))
         self.length += len(text)
         if self.length > MAX_ROW:
             raise self.fault(f"over the limit of {MAX_ROW:,} characters. Give an array of records, or JSON Lines.")
@@ -56,7 +62,7 @@ class _Feed:
         return DataError(f"{self.path}, item {self.item}: {message}")
 
 
-def _items(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
+def items(path: Path, encoding: str) -> Generator[tuple[int, Any], None, None]:
     import ijson
 
     with open_text(path, encoding) as file:

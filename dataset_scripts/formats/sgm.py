@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 from xml.sax.saxutils import unescape
 
-from ..base import MAX_TEXT, BadRow, Record
+from ..base import MAX_TOKENISED, BadRow, Record
 from ..offsets import Extent
 from ..opening import check_decoded, open_bytes
 
@@ -22,9 +22,9 @@ _PIECE = re.compile(r"\s+|&(?:amp|lt|gt);|.")
 class Document:
     def __init__(self, path: Path) -> None:
         with open_bytes(path) as file:
-            content = file.read(MAX_TEXT + 1)
-        if len(content) > MAX_TEXT:
-            raise BadRow(f"the document is over the limit of {MAX_TEXT:,} bytes. Split it.")
+            content = file.read(MAX_TOKENISED + 1)
+        if len(content) > MAX_TOKENISED:
+            raise BadRow(f"the document is over the limit of {MAX_TOKENISED:,} bytes. Split it.")
         source = content.decode("utf-8-sig", "surrogateescape")
         check_decoded(source, path.name)
         parts = _TAG.split(source)

@@ -127,8 +127,6 @@ def test_amazon_bags_and_raw_reviews(write, load):
         ("a.jsonl", "[" * 100_000, "invalid JSON"),
         ("a.json", '[{"text": "a"}, {"x": ' + "[" * 100_000, "item 2: nested more than 20 levels"),
         ("a.json", '[{"text": "a"}, {"te', "item 2: invalid JSON"),
-        ("a.json.gz", '[{"text": "' + "a" * 10_100_000, "limit of 10,000,000"),
-        ("a.txt.gz", "a" * 10_000_001, "limit of 10,000,000"),
         ("a.conll", "a O\nb\n", "the token 'b' has no tag"),
         ("a.conll", "abcdefgh O\n" * 100_000, "Add blank lines"),
         ("a.txt", '1\t"<e1>a</e1> <e2>b</e2>"\nX\nY\n', "followed by ['X', 'Y']"),

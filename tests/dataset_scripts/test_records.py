@@ -70,7 +70,7 @@ def test_an_endless_iterable_is_streamed():
         ({"label": "#REF!"}, "spreadsheet error"),
         ({"text": " "}, "the text is ' '"),
         ({"text": None}, "there is no text"),
-        ({"text": "x" * 1_000_001}, "limit of 1,000,000"),
+        ({"exhaustive": "maybe"}, "exhaustive is 'maybe'"),
         ({"terms": ["a"], "counts": [1, 2]}, "1 terms but 2 counts"),
         ({"terms": ["a"], "counts": [-1]}, "has the count -1"),
     ],
