@@ -2,9 +2,11 @@
 
 from dataclasses import asdict, fields, replace
 from difflib import get_close_matches
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from accelerate import PartialState
 from transformers import set_seed
 
@@ -13,7 +15,10 @@ from hf_adapt.building.factory import build
 from hf_adapt.checkpoint import CARD, RUN_FILE, save_checkpoint
 from hf_adapt.data.bags import is_linear
 from hf_adapt.data.examples import encode_labelled
-from hf_adapt.data.splits import Corpora, Data, choose_task, encode_corpora, read_role, with_spans
+from hf_adapt.data.splits import Corpora, Data, choose_task, encode_corpora, part_corpora, read_role, with_spans
+from hf_adapt.documents.limits import learn_limits
+from hf_adapt.documents.options import DocumentOptions
+from hf_adapt.documents.training import encode_in_pieces, with_entities, with_sections
 from hf_adapt.evaluation.leakage import count_leakage
 from hf_adapt.hub.card import write_card
 from hf_adapt.hub.training import HubSync
@@ -21,16 +26,16 @@ from hf_adapt.messages import logger
 from hf_adapt.methods import METHODS, check_suited, find_parts
 from hf_adapt.methods.fit import Part
 from hf_adapt.options import ModelOptions, ShiftOptions, take_options
-from hf_adapt.prediction import evaluate, pipeline
+from hf_adapt.prediction import evaluate, make_tagger, pipeline
 from hf_adapt.run import Run
-from hf_adapt.tasks import SPANS, task_of
+from hf_adapt.tasks import RELATIONS, SPANS, TEXT, task_of
 from hf_adapt.training.arguments import AdaptationArguments
 from hf_adapt.training.output_folder import check_output_folder, clear_old_states
 from hf_adapt.training.runner import Runner
 from hf_adapt.training.validation import validate
 from hf_adapt.translation import Translator
 
-OPTION_CLASSES = (ModelOptions, ShiftOptions, AdaptationArguments)
+OPTION_CLASSES = (ModelOptions, ShiftOptions, AdaptationArguments, DocumentOptions)
 
 
 def adapt(
@@ -60,9 +65,9 @@ def adapt(
         target_labelled: labelled target data to train on.
         target_dev: labelled target data that chooses the epoch and the threshold, and is not trained on.
         test: labelled target data that is scored once, at the end, and chooses nothing.
-        options: fields of `ModelOptions`, `ShiftOptions` and `AdaptationArguments`.
+        options: fields of `ModelOptions`, `ShiftOptions`, `DocumentOptions` and `AdaptationArguments`.
     """
-    model_options, shift, args = sort_options(options | {"output_dir": str(output_dir)})
+    model_options, shift, args, documents = sort_options(options | {"output_dir": str(output_dir)})
     roles = {"target": target, "translation": translation, "target_labelled": target_labelled, "target_dev": target_dev}
     parts = choose_parts(method, target is not None, translation is not None, translator is not None)
     check_output_folder(args)
@@ -70,6 +75,10 @@ def adapt(
     corpora = Corpora(read_role(source, "source", read_options), **given)
     test_records = None if test is None else read_role(test, "test set", read_options)
     model_options.task = choose_task(corpora, model_options).name
+    documents.require_relations(model_options.task)
+    if documents.entities is not None and "pairs" not in options:
+        model_options.pairs = "all"
+        logger.info("Pairs: all, since a tagger lists none. The source's unlisted pairs are learned as no relation.")
     corpora = with_spans(corpora, model_options)
     if translator is not None:
         corpora = with_translations(corpora, translator, shift)
@@ -79,9 +88,18 @@ def adapt(
     check_suited(parts, model.config)
     if corpora.target_labelled and args.target_labelled_mode == "fine-tune" and is_linear(model.config):
         raise ValueError("A linear model is fitted afresh, so it cannot be fine-tuned. Use the mode joint or ensemble.")
-    data = encode_corpora(corpora, model, tokenizer, args.validation_share, args.seed)
+    parted, tagger = corpora, make_tagger(documents, model.config, device=args.device)
+    if task_of(model.config) is not TEXT and args.validation_share:
+        parted = with_sections(corpora)
+    held = part_corpora(parted, args.validation_share, args.seed)
+    if task_of(model.config) is RELATIONS:
+        parted = with_entities(parted, tagger, model.config.searches)
+        trained_on = [record for role, out in held.items() for record in compress(getattr(parted, role), ~out)]
+        learn_limits(model.config, tokenizer, [*trained_on, *(parted.target_labelled or ())], documents)
+    data = encode_corpora(parted, model, tokenizer, held, encode_in_pieces)
     if test_records and task_of(model.config) is not SPANS:  # test spans may overlap
-        encode_labelled(model, tokenizer, test_records, "test set")  # a bad row should not surface after training
+        # A bad row should not surface after training.
+        encode_in_pieces(encode_labelled, model, tokenizer, test_records, "test set")
     run = Run(
         task=task_of(model.config).name,
         method="+".join(part.name for part in parts),
@@ -103,9 +121,12 @@ def adapt(
     run.model = model = runner.run(model, parts)
     run.fits, run.measures, run.output_dir = runner.fits, runner.context.measures, Path(args.output_dir)
     _score_held_out(run, data)
+    if task_of(model.config) is RELATIONS and model.config.searches:
+        for name, records in _held_out_records(parted, held).items():
+            if name in run.scores and any(_holds(record, model.config) for record in records):
+                _score_records(run, name, records, tokenizer, tagger)
     if test_records:
-        pipe = pipeline(model, tokenizer, device=model.device)
-        run.scores["target test set"] = evaluate(pipe, test_records, resamples=0).scores
+        _score_records(run, "target test set", test_records, tokenizer, tagger)
         run.leaked = count_leakage(test_records, [*corpora.labelled(), *(corpora.target_dev or ())]).leaked
     if args.should_save:
         save_checkpoint(
@@ -126,13 +147,13 @@ def build_model(source: Any, target: Any = None, seed: int = 0, **options: Any) 
     return build(with_spans(corpora, settings), settings)[:2]
 
 
-def sort_options(options: dict[str, Any]) -> tuple[ModelOptions, ShiftOptions, AdaptationArguments]:
+def sort_options(options: dict[str, Any]) -> tuple[ModelOptions, ShiftOptions, AdaptationArguments, DocumentOptions]:
     known = [declared.name for kind in OPTION_CLASSES for declared in fields(kind)]
     for name in options.keys() - known:
         hint = "".join(f" Did you mean {match!r}?" for match in get_close_matches(name, known, 1))
         raise TypeError(f"adapt() has no option {name!r}.{hint}")
-    model_options, shift, args = (take_options(kind, options) for kind in OPTION_CLASSES)
-    return model_options, shift, args
+    model_options, shift, args, documents = (take_options(kind, options) for kind in OPTION_CLASSES)
+    return model_options, shift, args, documents
 
 
 def choose_parts(method: str | None, target: bool, translation: bool, translator: bool) -> list[Part]:
@@ -168,6 +189,25 @@ def with_translations(corpora: Corpora, translator: str | Translator, shift: Shi
 def _shareable(name: Any, instead: str) -> str:
     """A Hub id, but never a path of this machine."""
     return instead if Path(name).expanduser().exists() else str(name)
+
+
+def _held_out_records(corpora: Corpora, held: dict[str, np.ndarray]) -> dict[str, list[Record]]:
+    names = {"source": "held-out source", "translation": "held-out translations"}
+    records = {names[role]: list(compress(getattr(corpora, role), out)) for role, out in held.items()}
+    return records | {"target dev set": corpora.target_dev or []}
+
+
+def _holds(record: Record, config: Any) -> bool:
+    return any(label != config.negative_label for _, label in RELATIONS.answers(record))
+
+
+def _score_records(run: Run, name: str, records: list[Record], tokenizer: Any, tagger: Any) -> None:
+    """Score as `evaluate` does, so that what the limits or the tagger lose counts as missed."""
+    for title, entities in {name: None, **({f"{name}, end to end": tagger} if tagger else {})}.items():
+        result = evaluate(pipeline(run.model, tokenizer, device=run.model.device, entities=entities), records, None, 0)
+        run.scores[title] = result.scores
+        for cause, count in result.lost.items():
+            run.measures[f"{title}: true relations lost to the {cause}"] = count
 
 
 def _score_held_out(run: Run, data: Data) -> None:

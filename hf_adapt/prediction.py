@@ -6,8 +6,13 @@ from typing import Any
 from dataset_scripts import ReadOptions, Record, iter_records
 from hf_adapt.checkpoint import load_checkpoint
 from hf_adapt.data.tags import entities_as_spans
+from hf_adapt.documents.entities import Tagger, restore_untagged
+from hf_adapt.documents.options import DocumentOptions
+from hf_adapt.documents.predicting import Documents
 from hf_adapt.evaluation.scoring import Evaluation, score_predictions
-from hf_adapt.tasks import RELATIONS, SPANS, task_of
+from hf_adapt.modeling.relation_pipeline import LISTED_ONLY
+from hf_adapt.options import take_options
+from hf_adapt.tasks import RELATIONS, SPANS, TEXT, task_of
 from hf_adapt.translation import Translator
 
 
@@ -15,14 +20,30 @@ def pipeline(model: Any, tokenizer: Any = None, revision: str | None = None, **o
     """The transformers pipeline of a checkpoint's folder or Hub id, or of a model with its tokenizer.
 
     Code that came with the checkpoint is never run. `options` go to the pipeline: `device`, `batch_size`, `bf16`,
-    `pairs`, `threshold`, `probabilities`.
+    `pairs`, `threshold`, `probabilities`, and the fields of `DocumentOptions`, such as `entities`.
     """
+    documents = take_options(DocumentOptions, dict(options))
+    options = {name: value for name, value in options.items() if name not in ("entities", "label_map")}
     if tokenizer is None:
         if hasattr(model, "config"):
             raise ValueError("A model needs its tokenizer: hf_adapt.pipeline(model, tokenizer). Or give its folder.")
         model, tokenizer = load_checkpoint(model, revision=revision)
     task = task_of(model.config)
-    return task.pipeline_class(model=model.eval(), tokenizer=tokenizer, task=task.pipeline_name, **options)
+    documents.require_relations(task.name)
+    pipe = task.pipeline_class(model=model.eval(), tokenizer=tokenizer, task=task.pipeline_name, **options)
+    if task is not TEXT:
+        pipe.documents = Documents(make_tagger(documents, model.config, device=pipe.device, bf16=options.get("bf16")))
+    return pipe
+
+
+def make_tagger(options: DocumentOptions, config: Any, **pipeline_options: Any) -> Tagger | None:
+    if options.entities is None:
+        return None
+    if config.negative_label is None:
+        raise ValueError(f"A tagger lists no pairs, so --entities needs a model that searches. {LISTED_ONLY}")
+    if isinstance(options.entities, Tagger):
+        return options.entities
+    return Tagger(options, config.entity_types or (), **pipeline_options)
 
 
 def evaluate(
@@ -31,12 +52,17 @@ def evaluate(
     translator: Translator | None = None,
     resamples: int = 1000,
     read_options: ReadOptions | None = None,
+    **options: Any,
 ) -> Evaluation:
     """Score a checkpoint or a pipeline on labelled data, with bootstrap intervals.
 
-    With a `translator`, the model reads translations of the data: the translate-test baseline.
+    With a `translator`, the model reads translations of the data: the translate-test baseline. `options` go to
+    `pipeline`. With `entities` there, a tagger marks the text anew, and the scores are end to end.
     """
-    pipe = model if callable(model) and hasattr(model, "tokenizer") else pipeline(model)
+    is_pipeline = callable(model) and hasattr(model, "tokenizer")
+    if is_pipeline and options:
+        raise ValueError(f"Give {min(options)} to hf_adapt.pipeline, or give evaluate the checkpoint's folder.")
+    pipe = model if is_pipeline else pipeline(model, **options)
     config = pipe.model.config
     return score_predictions(
         predict_labelled(pipe, iter_records(data, read_options), translator),
@@ -51,6 +77,12 @@ def predict_labelled(
     pipe: Any, records: Iterable[Record], translator: Translator | None = None, **options: Any
 ) -> Iterator[Record]:
     """Predictions to be scored. A labelled record that lists no relations has none."""
+    if tagger := getattr(getattr(pipe, "documents", None), "tagger", None):
+        return map(restore_untagged, _predict(pipe, tagger.retag(records), translator, options | {"pairs": "all"}))
+    return _predict(pipe, records, translator, options)
+
+
+def _predict(pipe: Any, records: Iterable[Record], translator: Translator | None, options: dict) -> Iterator[Record]:
     has_pairs = task_of(pipe.model.config) is RELATIONS
     records = ({"relations": []} | record if has_pairs else record for record in records)
     if getattr(pipe.model.config, "finds_entities", False):

@@ -2,13 +2,20 @@
 
 import argparse
 import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 import torch
 from tqdm.auto import tqdm
 
 import hf_adapt
-from dataset_scripts import iter_records, write_records
+from dataset_scripts import Record, iter_records, write_facts, write_records
+from hf_adapt.documents.options import DocumentOptions
+from hf_adapt.messages import logger
+from hf_adapt.modeling.relation_pipeline import BEYOND_LIMITS
+from hf_adapt_cli.flags import add_option_flags, given_options
 from hf_adapt_cli.reading import add_read_flags, read_options, refuse_overwriting_input
 
 
@@ -21,26 +28,47 @@ def device(name: str) -> torch.device:
 
 def add_model_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a checkpoint's folder or Hub id")
-    parser.add_argument("files", nargs="+", metavar="FILE", help="files, corpus splits or Hub datasets")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="files, folders, corpus splits or Hub datasets")
     parser.add_argument("--pairs", choices=["listed", "all"], help="the pairs to score (default: as trained)")
-    parser.add_argument("--threshold", type=float, metavar="P", help="the probability at which a relation holds")
+    parser.add_argument(
+        "--threshold", type=float, metavar="P", help="the probability at which a relation or span holds"
+    )
     parser.add_argument("--bf16", action=argparse.BooleanOptionalAction, help="default: where it is faster")
     parser.add_argument("--device", type=device, help="such as cpu or cuda:1 (default: a GPU if there is one)")
+    add_option_flags(parser, "relations in documents", fields(DocumentOptions))
     add_read_flags(parser)
 
 
 def load_pipeline(args: argparse.Namespace) -> Any:
-    return hf_adapt.pipeline(args.model, pairs=args.pairs, threshold=args.threshold, bf16=args.bf16, device=args.device)
+    options = {name: getattr(args, name) for name in ("pairs", "threshold", "bf16", "device")}
+    return hf_adapt.pipeline(args.model, **options, **given_options(args))
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--output", required=True, metavar="FILE", help="the JSON Lines file to write")
+    parser.add_argument("--output", required=True, metavar="FILE", help="JSON Lines, or with .csv a table of the facts")
     parser.add_argument("--probabilities", action="store_true", help="also give every class's probability")
     add_model_flags(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     refuse_overwriting_input(args.output, args.files)
-    predictions = load_pipeline(args)(iter_records(args.files, read_options(args)), probabilities=args.probabilities)
-    count = write_records(tqdm(predictions, unit=" records", disable=None, leave=False), args.output)
-    print(f"Wrote {count:,} records to {args.output}", file=sys.stderr)
+    is_table = Path(args.output).suffix.lower() == ".csv"
+    if is_table and args.probabilities:
+        raise ValueError("A table of facts has no room for --probabilities. End the output's name in .jsonl.")
+    pipe = load_pipeline(args)
+    predictions = pipe(iter_records(args.files, read_options(args)), probabilities=args.probabilities)
+    predictions = tqdm(_noting_unscored(predictions), unit=" records", disable=None, leave=False)
+    if is_table:
+        written = f"the facts of {write_facts(predictions, args.output, pipe.model.config.negative_label):,} records"
+    else:
+        written = f"{write_records(predictions, args.output):,} records"
+    print(f"Wrote {written} to {args.output}", file=sys.stderr)
+
+
+def _noting_unscored(predictions: Iterable[Record]) -> Iterator[Record]:
+    count = 0
+    for prediction in predictions:
+        count += len(prediction.get(BEYOND_LIMITS, ()))
+        yield prediction
+    if count:
+        logger.warning(f"{count:,} listed pairs lie beyond the model's limits. To score them, give --pairs listed.")

@@ -8,6 +8,7 @@ from accelerate import PartialState
 from transformers import TrainingArguments
 
 import hf_adapt
+from hf_adapt.documents.options import DocumentOptions
 from hf_adapt.options import MethodOptions
 from hf_adapt_cli.flags import add_option_flags, given_options
 from hf_adapt_cli.reading import add_read_flags, read_options
@@ -33,6 +34,7 @@ def add_training_flags(parser: argparse.ArgumentParser, required: tuple[str, ...
     parser.add_argument("--output-dir", "--output_dir", required=True, metavar="DIR", help="where to write the results")
     add_option_flags(parser, "model", fields(hf_adapt.ModelOptions))
     add_option_flags(parser, "method", fields(MethodOptions))
+    add_option_flags(parser, "relations in documents", fields(DocumentOptions))
     skipped = {"output_dir", *omit, *(option.name for option in fields(MethodOptions))}
     inherited = {option for option in fields(TrainingArguments) if option.name not in _ALSO_SHOWN}
     training = [option for option in fields(hf_adapt.AdaptationArguments) if option.init and option.name not in skipped]

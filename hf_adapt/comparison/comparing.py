@@ -81,7 +81,7 @@ def compare(
         raise ValueError(f"bags are pairs of entities, and the task is {task.name}. Leave bags out.")
     _check_labelled(test, "test set", task)
     notes: list[str] = []
-    searches = task is SPANS or options.get("pairs") == "all"
+    searches = task is SPANS or options.get("pairs", options.get("entities") and "all") == "all"
     if target_train is not None:
         target_train = read(target_train, "target training set")
         _check_labelled(target_train, "target training set", task)

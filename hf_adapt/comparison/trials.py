@@ -16,7 +16,7 @@ from hf_adapt.comparison.folder import RUNS, digest_records, digest_settings, st
 from hf_adapt.comparison.plan import Plan
 from hf_adapt.comparison.translating import TestTranslations, identify
 from hf_adapt.evaluation.bags import BagEvaluation, score_bags
-from hf_adapt.evaluation.counting import Task, answer_set
+from hf_adapt.evaluation.counting import Task, scored_answers
 from hf_adapt.files import write_text
 from hf_adapt.messages import logger
 from hf_adapt.prediction import pipeline, predict_labelled
@@ -69,7 +69,7 @@ def count_by_document(predictions: list[Record], task: Task) -> tuple[list[Count
     counts: Counter[tuple[int, int, str]] = Counter()
     same_units = task != "spans"
     for number, (document, record) in enumerate(zip(number_documents(predictions), predictions, strict=True), 1):
-        gold, found = (answer_set(record, name, task, number) for name in ("gold", "label" if task == "text" else task))
+        gold, found = scored_answers(record, task, number)
         same_units = same_units and {unit for unit, _ in gold} == {unit for unit, _ in found}
         counts.update(
             (document, kind, label) for kind, each in enumerate((gold & found, found, gold)) for _, label in each
@@ -104,7 +104,7 @@ class Trials:
             if id(records) not in self.digests:
                 self.digests[id(records)] = digest_records(records)
         options = {
-            name: stamp(value) if name in ("encoder", "embeddings") else value
+            name: stamp(value) if name in ("encoder", "embeddings", "entities") else value
             for name, value in plan.options.items()
             if name not in _WITHOUT_EFFECT and value != _DEFAULTS[name]
         }

@@ -14,15 +14,21 @@ def _link(record: Record, name: str) -> str | None:
     return None if record.get(name) is None else str(record[name])
 
 
-def hold_out(records: Sequence[Record], share: float, seed: int) -> np.ndarray:
-    """A mask over the records. Without a `document`, records of the same text form one."""
+def number_documents(records: Sequence[Record]) -> list[int]:
+    """Each record's document, counted from 0. Without a `document`, records of the same text form one."""
     documents: dict[str, int] = {}
     names = (_link(record, "document") or record.get("text") or str(record["terms"]) for record in records)
-    numbers = [documents.setdefault(name, len(documents)) for name in names]
-    count = min(int(np.ceil(share * len(documents))), MAX_HELD_OUT, len(documents) - 1)
-    if len(documents) < MIN_DOCUMENTS:
+    return [documents.setdefault(name, len(documents)) for name in names]
+
+
+def hold_out(records: Sequence[Record], share: float, seed: int) -> np.ndarray:
+    """A mask over the records."""
+    numbers = number_documents(records)
+    documents = max(numbers, default=-1) + 1
+    count = min(int(np.ceil(share * documents)), MAX_HELD_OUT, documents - 1)
+    if documents < MIN_DOCUMENTS:
         count = 0
-    return np.isin(numbers, np.random.default_rng(seed).permutation(len(documents))[:count])
+    return np.isin(numbers, np.random.default_rng(seed).permutation(documents)[:count])
 
 
 def follow_originals(translations: Sequence[Record], originals: Sequence[Record], held: np.ndarray) -> np.ndarray:

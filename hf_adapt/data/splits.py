@@ -73,23 +73,31 @@ class Data:
     target_dev: Examples | None
 
 
-def encode_corpora(corpora: Corpora, model: Any, tokenizer: Any, share: float, seed: int) -> Data:
-    def split(records: list[Record], name: str, held: np.ndarray) -> Split:
-        examples = encode_labelled(model, tokenizer, records, name)
-        out = held[examples.encoded.keys[:, 0]]
+def part_corpora(corpora: Corpora, share: float, seed: int) -> dict[str, np.ndarray]:
+    """For the source and its translation, a mask of the records that are held out."""
+    held = {"source": hold_out(corpora.source, share, seed)}
+    if corpora.translation:
+        held["translation"] = follow_originals(corpora.translation, corpora.source, held["source"])
+    return held
+
+
+def encode_corpora(corpora: Corpora, model: Any, tokenizer: Any, held: dict[str, np.ndarray], in_pieces: Any) -> Data:
+    """`in_pieces` applies an encoding function to records, and gives the examples with each unit's record."""
+
+    def encode(records: list[Record] | None, name: str, function: Any = encode_labelled) -> Examples | None:
+        return in_pieces(function, model, tokenizer, records, name)[0] if records else None
+
+    def split(name: str) -> Split:
+        examples, owners = in_pieces(encode_labelled, model, tokenizer, getattr(corpora, name), name)
+        out = held[name][owners]
         if out.all() or not out.any():
             return Split(examples, None)
         return Split(examples.select(~out), examples.select(out))
 
-    held = hold_out(corpora.source, share, seed)
-    source = split(corpora.source, "source", held)
-    target = translation = labelled = dev = None
-    if corpora.target:
-        target = encode_unlabelled(model, tokenizer, corpora.target, "target")
-    if records := corpora.translation:
-        translation = split(records, "translation", follow_originals(records, corpora.source, held))
-    if corpora.target_labelled:  # too scarce to hold any out
-        labelled = encode_labelled(model, tokenizer, corpora.target_labelled, "labelled target")
-    if corpora.target_dev:
-        dev = encode_labelled(model, tokenizer, corpora.target_dev, "target dev set")
-    return Data(source, target, translation, labelled, dev)
+    return Data(
+        split("source"),
+        encode(corpora.target, "target", encode_unlabelled),
+        split("translation") if corpora.translation else None,
+        encode(corpora.target_labelled, "labelled target"),  # too scarce to hold any out
+        encode(corpora.target_dev, "target dev set"),
+    )

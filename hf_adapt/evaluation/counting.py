@@ -1,18 +1,24 @@
 """Predictions -> counts of correct, predicted and gold labels for each document, in one pass."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
 from dataset_scripts import DataError, Record
+from hf_adapt.modeling.relation_pipeline import BEYOND_LIMITS
 
 Task = Literal["text", "relations", "spans"]
 Answers = set[tuple[tuple[int, ...], str]]  # (unit, label)
 
+UNTAGGED = "untagged"  # in a prediction that is scored end to end: the gold pairs with an entity that the tagger missed
+
+_LOSSES = {"limits": BEYOND_LIMITS, "tagger": UNTAGGED}
 _UNIT_FIELDS = {"relations": ("head", "tail"), "spans": ("start", "end")}
 _KINDS = _CORRECT, _PREDICTED, _GOLD = range(3)
 _CELLS_AT_ONCE = 2_000_000
@@ -27,6 +33,7 @@ class Tally:
     repeats: np.ndarray  # how many documents each row stands for
     records: int
     same_units: bool  # every gold unit got a prediction, and no other unit did
+    lost: Counter[tuple[str, str]] = field(default_factory=Counter)  # gold pairs never scored, by cause and label
 
     def totals(self) -> np.ndarray:
         """Counts of the whole input: [3, labels]."""
@@ -51,8 +58,8 @@ def gold_answers(record: Record, task: Task, number: int) -> Answers:
     return answer_set(record, "gold", task, number)
 
 
-def answer_set(record: Record, field: str, task: Task, number: int) -> Answers:
-    value: Any = record.get(field)
+def answer_set(record: Record, name: str, task: Task, number: int) -> Answers:
+    value: Any = record.get(name)
     if task == "text":
         answers: Answers = {((), value)}
     else:
@@ -60,9 +67,23 @@ def answer_set(record: Record, field: str, task: Task, number: int) -> Answers:
         answers = {((unit[first], unit[second]), unit.get("label")) for unit in value or ()}
     if any(label is None for _, label in answers):
         what = "has no" if task == "text" else f"has {task} without a"
-        side = "gold" if field == "gold" else "predicted"
+        side = "gold" if name == "gold" else "predicted"
         raise DataError(f"{name_record(record, number)} {what} {side} label. Scoring needs labelled data.")
     return answers
+
+
+def scored_answers(record: Record, task: Task, number: int) -> tuple[Answers, Answers]:
+    """Gold and predicted. Where a partial annotation says nothing, a prediction is neither right nor wrong."""
+    gold = gold_answers(record, task, number)
+    predicted = answer_set(record, "label" if task == "text" else task, task, number)
+    if task == "text" or record.get("exhaustive") is not False:
+        return gold, predicted
+    units = {unit for unit, _ in gold}
+    if task == "relations":
+        return gold, {answer for answer in predicted if answer[0] in units}
+    spans = sorted(units)
+    reach = [0, *accumulate((end for _, end in spans), max)]
+    return gold, {(unit, label) for unit, label in predicted if reach[bisect_left(spans, (unit[1],))] > unit[0]}
 
 
 def count_predictions(predictions: Iterable[Record], task: Task) -> Tally:
@@ -71,10 +92,14 @@ def count_predictions(predictions: Iterable[Record], task: Task) -> Tally:
         raise ValueError(f"Unknown task {task!r}. Choose text, relations or spans.")
     distinct: Counter[frozenset] = Counter()
     documents: dict[Hashable, Counter] = defaultdict(Counter)
+    lost: Counter[tuple[str, str]] = Counter()
     number, same_units = 0, task != "spans"
     for number, record in enumerate(predictions, 1):
-        gold = gold_answers(record, task, number)
-        predicted = answer_set(record, "label" if task == "text" else task, task, number)
+        gold, predicted = scored_answers(record, task, number)
+        for cause, name in _LOSSES.items():
+            if task == "relations" and record.get(name):
+                pairs = set(map(tuple, record[name]))
+                lost.update((cause, label) for unit, label in gold if unit in pairs)
         same_units = same_units and {unit for unit, _ in gold} == {unit for unit, _ in predicted}
         kinds = {_CORRECT: gold & predicted, _PREDICTED: predicted, _GOLD: gold}
         counts = Counter((kind, label) for kind, answers in kinds.items() for _, label in answers)
@@ -92,4 +117,4 @@ def count_predictions(predictions: Iterable[Record], task: Task) -> Tally:
     column = {label: i for i, label in enumerate(labels)}
     row, col, data = zip(*((r, kind * len(labels) + column[label], n) for r, kind, label, n in cells), strict=True)
     rows = sparse.csr_array((data, (row, col)), shape=(len(distinct), len(_KINDS) * len(labels)))
-    return Tally(labels, rows, np.array(list(distinct.values())), number, same_units)
+    return Tally(labels, rows, np.array(list(distinct.values())), number, same_units, lost)

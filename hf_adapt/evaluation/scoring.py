@@ -1,7 +1,8 @@
 """Score predictions against their gold labels, with bootstrap intervals and a row for each label."""
 
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from hf_adapt.evaluation.counting import Tally, Task, count_predictions
 from hf_adapt.evaluation.metrics import Score, f1, f1_scores, has_semeval_form, ratio, semeval_f1
 from hf_adapt.evaluation.tables import format_table, points
 
+CAUSES = {"tagger": "whose entities the tagger missed", "limits": "beyond the limits on candidate pairs"}
 TITLES = {"micro_f1": "micro F1", "macro_f1": "macro F1", "semeval_f1": "SemEval-2010 F1"}
 
 
@@ -36,6 +38,7 @@ class Evaluation:
     intervals: dict[str, tuple[float, float]]  # 95%; empty without resamples or with a single document
     per_label: list[LabelScores]  # the negative class has no row
     unknown_labels: dict[str, int]  # gold labels that training lacked, and how often each occurs
+    lost: dict[str, int] = field(default_factory=dict)  # true relations that were never scored, by one of `CAUSES`
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -55,6 +58,9 @@ class Evaluation:
         if self.unknown_labels:
             listed = ", ".join(f"{label!r} ({count})" for label, count in self.unknown_labels.items())
             notes.append(f"Labels that training lacked, counted as errors: {listed}.")
+        total = sum(row.gold for row in self.per_label)
+        for cause, count in self.lost.items():
+            notes.append(f"True relations {CAUSES[cause]}, counted as misses: {count:,} of {total:,}.")
         return "\n\n".join([format_table(overall), format_table(by_label), "\n".join(notes)])
 
 
@@ -81,6 +87,10 @@ def score_predictions(
         if label != negative_label
     ]
     known = set(tally.labels if known_labels is None else known_labels)
+    lost: Counter[str] = Counter()
+    for (cause, label), count in sorted(tally.lost.items()):
+        if label != negative_label:
+            lost[cause] += count
     return Evaluation(
         task=task,
         records=tally.records,
@@ -89,6 +99,7 @@ def score_predictions(
         intervals=_intervals(tally, negative_label, resamples, seed),
         per_label=per_label,
         unknown_labels={row.label: row.gold for row in per_label if row.gold and row.label not in known},
+        lost=dict(lost),
     )
 
 

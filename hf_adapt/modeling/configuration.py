@@ -77,6 +77,10 @@ class RelationConfig(TaskConfig):
     lexical_features: bool = True
     relation_head: str = "shared"
     pairs: str = "listed"
+    # Limits on the pairs that are searched; None is no limit.
+    max_sentence_gap: int | None = None  # without it, a text is read whole
+    max_pair_distance: int | None = None  # in tokens
+    type_pairs: list[list[str]] | None = None  # [head, tail]; an unknown type pairs with any
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)

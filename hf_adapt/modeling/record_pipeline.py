@@ -1,6 +1,7 @@
 """What the pipelines share: records in, a chunk at a time, and the same records out with their predictions."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,7 @@ class RecordPipeline(Pipeline):
     """
 
     stage_options: tuple[tuple[str, ...], ...] = (), ("bf16", "batch_size"), ("probabilities",)
+    documents: Any = None  # called in place of `stream`; `hf_adapt.pipeline` sets one that reads by sentence
 
     _load_processor = _load_image_processor = _load_feature_extractor = False
     _load_tokenizer = True
@@ -61,7 +63,8 @@ class RecordPipeline(Pipeline):
         single = isinstance(inputs, Mapping | str)
         if hasattr(inputs, "iterrows"):  # iterating a DataFrame would give its column names
             inputs = inputs.to_dict("records")
-        predictions = self.stream(
+        stream = self.stream if self.documents is None else partial(self.documents, self)
+        predictions = stream(
             [inputs] if single else inputs,
             self._preprocess_params | before,
             {"batch_size": self._batch_size} | self._forward_params | during,

@@ -2,7 +2,8 @@
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import permutations
 from operator import itemgetter
 from typing import Any
@@ -14,20 +15,45 @@ from .windows import Span, Window, choose_window, locate, mark
 
 MAX_ENTITIES = 1000  # in a record of which every pair is a candidate
 MAX_PAIRS_IN_ROW = 256  # bounds the memory of a batch; further pairs get another copy of the row
+CANDIDATES = "hf_adapt_candidates"  # in a piece of a document: the pairs that stand for all
 
 _start, _end = itemgetter(0), itemgetter(1)
 
 
-def candidate_pairs(record: Record, every_pair: bool) -> list[tuple[int, int]]:
-    """The distinct (head, tail) pairs to classify, in the record's order."""
+@dataclass(frozen=True)
+class Limits:
+    """Which pairs a prediction searches. None is no limit."""
+
+    distance: int | None
+    type_pairs: Sequence[Sequence[str]] | None
+
+
+def near_pairs(record: Record, spans: list[Span], distance: int | None) -> list[tuple[int, int]]:
+    """The ordered pairs with at most `distance` tokens between their entities."""
+    if CANDIDATES in record:
+        between = ((h, t, max(spans[h][0] - spans[t][1], spans[t][0] - spans[h][1])) for h, t in record[CANDIDATES])
+        return [(head, tail) for head, tail, tokens in between if distance is None or tokens <= distance]
+    if distance is not None:
+        return sorted(_sweep(spans, distance))
+    if len(spans) > MAX_ENTITIES:
+        raise ValueError(
+            f"it has {len(spans)} entities, and the limit for scoring all pairs is {MAX_ENTITIES}. "
+            'Give --max-sentence-gap or --max-pair-distance, or list the candidate pairs under "relations".'
+        )
+    return list(permutations(range(len(spans)), 2))
+
+
+def _sweep(spans: list[Span], distance: int) -> Iterator[tuple[int, int]]:
+    order = sorted(range(len(spans)), key=spans.__getitem__)
+    starts = [spans[index][0] for index in order]
+    for rank, first in enumerate(order, 1):
+        for second in order[rank : bisect_right(starts, spans[first][1] + distance)]:
+            yield from ((first, second), (second, first))
+
+
+def listed_pairs(record: Record) -> list[tuple[int, int]]:
+    """The distinct (head, tail) pairs, in the record's order."""
     count = len(record["entities"])
-    if every_pair:
-        if count > MAX_ENTITIES:
-            raise ValueError(
-                f"it has {count} entities, and the limit for scoring all pairs is {MAX_ENTITIES}. "
-                'Split the text, or list the candidate pairs under "relations".'
-            )
-        return list(permutations(range(count), 2))
     pairs = list(dict.fromkeys([(pair["head"], pair["tail"]) for pair in record.get("relations") or ()]))
     for head, tail in pairs:
         if not (0 <= head < count and 0 <= tail < count):
@@ -67,12 +93,21 @@ class RelationEncoding:
             self.size -= 4
 
     def encode(
-        self, records: Sequence[Record], name: str = "input", first_row: int = 1, pairs: str | None = None
+        self,
+        records: Sequence[Record],
+        name: str = "input",
+        first_row: int = 1,
+        pairs: str | None = None,
+        limits: Limits | None = None,
     ) -> Encoded:
         """A unit's key is (record, head, tail).
 
         `pairs` is "listed", "all", or "listed-or-all" for all pairs of just the records that have no `relations`.
+        Without `limits`, "all" is what training needs: pairs of any types within the config's distance, and the listed.
         """
+        ids, allowed = self.type_ids, None
+        if limits and limits.type_pairs is not None:
+            allowed = {(ids[head.casefold()], ids[tail.casefold()]) for head, tail in limits.type_pairs}
         pairs = pairs or self.config.pairs
         tokens, lengths, units = array("i"), array("q"), array("q")
         texts = texts_of(records, name, first_row)
@@ -82,7 +117,21 @@ class RelationEncoding:
             record = records[index]
             every_pair = pairs == "all" or (pairs == "listed-or-all" and record.get("relations") is None)
             try:
-                self._add(index, record, candidate_pairs(record, every_pair), encoding, tokens, lengths, units)
+                offsets = encoding.offsets
+                spans = [token_span(entity, texts[index], offsets) for entity in record["entities"]]
+                types = [ids.get(str(entity.get("label") or "").casefold(), 0) for entity in record["entities"]]
+                if not every_pair:
+                    chosen = listed_pairs(record)
+                elif limits is None:
+                    listed = [pair for pair in listed_pairs(record) if pair[0] != pair[1]]
+                    chosen = sorted({*near_pairs(record, spans, self.config.max_pair_distance), *listed})
+                else:
+                    chosen = near_pairs(record, spans, limits.distance)
+                    if allowed is not None:
+                        chosen = [
+                            (h, t) for h, t in chosen if (types[h], types[t]) in allowed or not types[h] * types[t]
+                        ]
+                self._add(index, chosen, encoding.ids, spans, types, tokens, lengths, units)
             except ValueError as error:
                 raise ValueError(f"{name}, row {first_row + index}: {error}") from None
             except (KeyError, TypeError) as error:
@@ -105,16 +154,14 @@ class RelationEncoding:
     def _add(
         self,
         index: int,
-        record: Record,
         pairs: list[tuple[int, int]],
-        encoding: Any,
+        ids: list[int],
+        spans: list[Span],
+        types: list[int],
         tokens: array,
         lengths: array,
         units: array,
     ) -> None:
-        ids, offsets, text = encoding.ids, encoding.offsets, record["text"]
-        spans = [token_span(entity, text, offsets) for entity in record["entities"]]
-        types = [self.type_ids.get(str(entity.get("label") or "").casefold(), 0) for entity in record["entities"]]
         too_long = len(ids) > self.size
         rows: dict[Window, list[int]] = {}  # a window's latest row, and the number of pairs in it
         window: Window = ((0, len(ids)),)

@@ -10,7 +10,9 @@ from .configuration import check_choice
 from .encoded import Encoded, Record
 from .inference import decide
 from .record_pipeline import RecordPipeline
+from .relation_encoding import Limits
 
+BEYOND_LIMITS = "beyond_limits"  # in a prediction: the listed pairs that a search did not score
 LISTED_ONLY = (
     "This model never saw a pair without a relation, so it classifies only the pairs that a record lists, as in "
     '"relations": [{"head": 0, "tail": 1}]. To find relations among all pairs, train with pairs="all".'
@@ -22,25 +24,38 @@ class RelationPipeline(RecordPipeline):
 
     pairs: "listed" or "all"; by default as the model was trained.
     threshold: the probability at which a relation beats the negative class.
+    max_sentence_gap, max_pair_distance, type_pairs: the limits on the pairs that are searched; by default as learned.
     """
 
-    stage_options = ("pairs",), ("bf16", "batch_size"), ("pairs", "threshold", "probabilities")
+    stage_options = (
+        ("pairs", "max_sentence_gap", "max_pair_distance", "type_pairs"),
+        ("bf16", "batch_size"),
+        ("pairs", "threshold", "probabilities"),
+    )
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict, dict, dict]:
         before, during, after = super()._sanitize_parameters(**options)
         check_choice("pairs", after.get("pairs", "listed"), ("listed", "all"))
+        check_choice("type_pairs", before.get("type_pairs", "seen"), ("seen", "all"))
+        for name in ("max_sentence_gap", "max_pair_distance"):
+            if before.get(name, 0) < 0:
+                raise ValueError(f"{name} is {before[name]}; it must be at least 0.")
         if self.model.config.negative_label is None and (after.get("pairs") == "all" or "threshold" in after):
             raise ValueError(LISTED_ONLY)
         return before, during, after
 
     def stream(self, records: Iterable[Any], before: dict, during: dict, after: dict) -> Iterator[Record]:
         config = self.model.config
+        if "max_sentence_gap" in before:
+            raise ValueError("This pipeline does not split sentences. For max_sentence_gap, use hf_adapt.pipeline.")
         if config.negative_label is not None:
+            type_pairs = None if before.get("type_pairs") == "all" else config.type_pairs
+            limits = Limits(before.get("max_pair_distance", config.max_pair_distance), type_pairs)
             pairs = "all" if before.get("pairs", config.pairs) == "all" else "listed-or-all"
-            yield from super().stream(records, {"pairs": pairs}, during, after)
+            yield from super().stream(records, {"pairs": pairs, "limits": limits}, during, after)
             return
         count = units = unlisted = 0
-        for prediction in super().stream(records, before, during, after):
+        for prediction in super().stream(records, {}, during, after):
             count, units = count + 1, units + len(prediction["relations"])
             unlisted += "gold" not in prediction and len(prediction["entities"]) > 1
             yield prediction
@@ -63,6 +78,7 @@ class RelationPipeline(RecordPipeline):
         predictions, listed = [], []
         for record in records:
             prediction = {**record, "relations": []}
+            prediction.pop(BEYOND_LIMITS, None)
             given = record.get("relations")
             if given is not None:
                 prediction["gold"] = given
@@ -79,4 +95,15 @@ class RelationPipeline(RecordPipeline):
             if probabilities:
                 relation["probabilities"] = dict(zip(labels, scores[unit].tolist(), strict=True))
             predictions[index]["relations"].append(relation)
+        if (pairs or config.pairs) == "all":
+            _note_unscored(predictions, encoded.keys)
         return predictions
+
+
+def _note_unscored(predictions: list[Record], keys: np.ndarray) -> None:
+    bounds = keys[:, 0].searchsorted(np.arange(len(predictions) + 1))
+    for index, prediction in enumerate(predictions):
+        if prediction.get("gold"):
+            scored = set(map(tuple, keys[bounds[index] : bounds[index + 1], 1:].tolist()))
+            if unscored := {(pair["head"], pair["tail"]) for pair in prediction["gold"]} - scored:
+                prediction[BEYOND_LIMITS] = sorted(map(list, unscored))
