@@ -111,6 +111,8 @@ class _Project:
         data = dict(task["data"])
         carried = orjson.loads(data.pop(CARRIED)) if CARRIED in data else None
         text = data.pop("text" if carried else self._text_key(data))
+        if not isinstance(text, str):
+            raise BadRow(f"the text is {show(text)}. Give a string, or name another key with --columns text=NAME.")
         original = carried["record"] if carried else {}
         # What was imported beside the text is not what the team decided.
         fields = {
@@ -151,7 +153,7 @@ class _Project:
     def _text_key(self, data: Record) -> str:
         strings = [key for key, value in data.items() if isinstance(value, str)]
         for keys in ([self.options.columns.get("text")], self.objects, ["text"], set(strings) - {"id", "document"}):
-            if len(found := [key for key in strings if key in keys]) == 1:
+            if len(found := [key for key in data if key in keys]) == 1:
                 return found[0]
         raise BadRow(f"the text is not known among the data {show(list(data))}. Name it with --columns text=NAME.")
 

@@ -70,6 +70,12 @@ def test_utf16_offsets_are_told_by_the_saved_words(export, load, refusal):
     assert "task 1 (id 7): the region 'a' at 6-9 covers 'joi'" in refusal(export(task([region("a", 6, "Ada", "P")])))
 
 
+def test_another_string_never_stands_in_for_a_null_text(export, load, refusal):
+    data = {"text": None, "review": "Fine."}
+    assert "the text is None" in refusal(export(task(data=data)))
+    assert load(export(task(data=data)), columns={"text": "review"})[0]["text"] == "Fine."
+
+
 def test_annotators_must_agree_unless_one_is_the_ground_truth(export, load, refusal):
     one, two = {"result": [ADA, ACME], "completed_by": 1}, {"result": [ADA], "completed_by": {"email": "b@x.example"}}
     assert len(load(export(task(one, [ACME, ADA])))[0]["spans"]) == 2
