@@ -11,14 +11,15 @@ import transformers
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer
 
-from hf_adapt import modeling
+from hf_adapt import modeling, syntax
 from hf_adapt.files import flush
 from hf_adapt.messages import no_weight_bars
-from hf_adapt.tasks import SPANS, task_of
+from hf_adapt.tasks import SPANS, is_syntax, model_class_of, task_of
 
 CONFIG, RUN_FILE, CARD = "config.json", "run.json", "README.md"
 STAGING = ".saving"
 CODE = sorted(path for path in Path(modeling.__file__).parent.glob("*.py") if path.name != "__init__.py")
+NEEDS_PACKAGE = Path(syntax.__file__).with_name("needs_package.py")  # what a syntax checkpoint has instead
 OWN_FILES = (
     CONFIG,
     "model.safetensors",
@@ -42,7 +43,7 @@ def save_checkpoint(model: Any, tokenizer: Any, folder: Path, texts: Mapping[str
         flush(staging.iterdir())
         # Nothing loads without the config, so it leaves first and arrives last.
         (folder / CONFIG).unlink(missing_ok=True)
-        for name in sorted(OWN_FILES, key=CONFIG.__eq__):
+        for name in sorted((*OWN_FILES, NEEDS_PACKAGE.name), key=CONFIG.__eq__):
             if (staging / name).exists():
                 (staging / name).replace(folder / name)
     except (OSError, SafetensorError) as error:
@@ -58,12 +59,15 @@ def _reference(definition: type) -> str:
 @no_weight_bars()
 def _write(model: Any, tokenizer: Any, folder: Path) -> None:
     task = task_of(model.config)
-    model.config.auto_map = dict.fromkeys(model.auto_classes, _reference(task.model_class))
+    code, model.config.auto_map = CODE, dict.fromkeys(model.auto_classes, _reference(task.model_class))
+    if is_syntax(model.config):
+        code = [NEEDS_PACKAGE]
+        model.config.auto_map = {f"Auto{kind}": f"{NEEDS_PACKAGE.stem}.Syntax{kind}" for kind in ("Config", "Model")}
     if not task.stock_pipeline:
         entry = {"impl": _reference(task.pipeline_class), "pt": ["AutoModel"], "type": "text"}
         model.config.custom_pipelines = {task.pipeline_name: entry}
     model.save_pretrained(folder)
-    for path in CODE:
+    for path in code:
         shutil.copyfile(path, folder / path.name)
     # The tokenizer is saved as it ran. Its own class may rebuild it differently in another release, and would record
     # the path that it came from.
@@ -87,7 +91,7 @@ def load_checkpoint(name: Any, **hub_options: Any) -> tuple[Any, Any]:
         raise OSError(f"{name} holds no finished hf_adapt model. Give the output folder of a training run.")
     config = AutoConfig.from_pretrained(name, trust_remote_code=False, **hub_options)
     try:
-        model = task_of(config).model_class.from_pretrained(
+        model = model_class_of(config).from_pretrained(
             name, config=config, dtype=torch.float32, use_safetensors=True, **hub_options
         )
     except SafetensorError as error:

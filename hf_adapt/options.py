@@ -4,6 +4,8 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from hf_adapt.modeling.configuration import CLASSIFIERS, check_choice
+from hf_adapt.syntax.configuration import DEFAULT_FEATURES, FEATURES, PHRASES, SYSTEMS
+from hf_adapt.syntax.parsing import DEFAULT_PARSER
 
 
 def option(default: Any, help: str, **rules: Any) -> Any:
@@ -34,7 +36,8 @@ class ModelOptions:
         allowed=("relations", "text", "spans"),
     )
     encoder: str = option(
-        "auto", "bow, cnn, pcnn, bilstm, or a Hub id or folder. auto picks a pretrained encoder that can read the data."
+        "auto",
+        "bow, cnn, pcnn, bilstm, syntax, or a Hub id or folder. auto picks a pretrained one that can read the data.",
     )
     embeddings: str | None = option(
         None,
@@ -69,6 +72,25 @@ class ModelOptions:
     overlapping_spans: str = option(
         "refuse", "longest: of labelled spans that overlap, train on the longest.", allowed=("refuse", "longest")
     )
+    parser: str | None = option(None, f"For syntax: a spaCy pipeline's name or folder. Default: {DEFAULT_PARSER}.")
+    syntax_system: str | None = option(
+        None,
+        "For syntax. targets: an SVM over words. events: patterns around known triggers. "
+        "Default: targets if the spans are mostly nouns and have no arguments.",
+        allowed=SYSTEMS,
+    )
+    syntax_features: list[str] | None = option(
+        None, f"For syntax targets, any of {', '.join(FEATURES)}. Default: {' '.join(DEFAULT_FEATURES)}."
+    )
+    syntax_phrases: str | None = option(
+        None,
+        "For syntax targets. learned (default): any word can begin or continue a span. "
+        "compounds: only nouns are classified, and grow along compound arcs.",
+        allowed=PHRASES,
+    )
+    sentiment_lexicon: str | None = option(
+        None, "For syntax targets: a file with a sentiment word at the start of each line. Default: VADER's words."
+    )
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -101,7 +123,7 @@ class MethodOptions:
         0.0, "ulsif: above 0, the relative ratio, which is at most 1 / alpha.", least=0, below=1
     )
     linear_c: float | None = option(
-        None, "C of the linear bow classifiers. Default: 0.1, or 2 after term-scaling.", least=1e-9
+        None, "C of the linear bow and syntax classifiers. Default: 0.1, or 2 after term-scaling.", least=1e-9
     )
     negative_ratio: float = option(5.0, "Negative pairs drawn for each positive one in an epoch; 0 keeps all.", least=0)
     validation_share: float = option(0.1, "Share of the source's documents held out.", least=0, below=1)

@@ -15,6 +15,9 @@ from hf_adapt.modeling.span_model import SpanModel
 from hf_adapt.modeling.span_pipeline import SpanPipeline
 from hf_adapt.modeling.text_model import TextModel
 from hf_adapt.modeling.text_pipeline import TextPipeline
+from hf_adapt.syntax.configuration import SyntaxConfig
+from hf_adapt.syntax.model import SyntaxModel
+from hf_adapt.syntax.pipeline import SyntaxPipeline
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,10 @@ class Task:
     stock_pipeline: bool  # whether that name gives transformers' own pipeline
     answers: Callable[[Record], Iterable[tuple[tuple[int, ...], str | None]]]  # each listed unit's place and label
     example: Record  # an input, for cards and tracing
+
+
+def _span_pipeline(model: Any, **options: Any) -> SpanPipeline:
+    return (SyntaxPipeline if is_syntax(model.config) else SpanPipeline)(model=model, **options)
 
 
 RELATIONS = Task(
@@ -53,7 +60,7 @@ TEXT = Task(
 SPANS = Task(
     "spans",
     SpanModel,
-    SpanPipeline,
+    _span_pipeline,
     "token-classification",
     True,
     lambda record: [((span["start"], span["end"]), span.get("label")) for span in record.get("spans") or ()],
@@ -62,11 +69,22 @@ SPANS = Task(
 TASKS = {task.name: task for task in (RELATIONS, TEXT, SPANS)}
 
 
+def is_syntax(config: Any) -> bool:
+    """Whether it is a span model on spaCy's parses, which needs this package and has no stock pipeline."""
+    return isinstance(config, SyntaxConfig)
+
+
 def task_of(config: Any) -> Task:
+    if is_syntax(config):
+        return SPANS
     for task in TASKS.values():
         if config.model_type == task.model_class.config_class.model_type:
             return task
     raise ValueError(f"This is a {config.model_type!r} model, not one of hf_adapt's. Give a run's output folder.")
+
+
+def model_class_of(config: Any) -> Any:
+    return SyntaxModel if is_syntax(config) else task_of(config).model_class
 
 
 def find_task(source: Iterable[Record]) -> Task:
@@ -86,10 +104,11 @@ def find_task(source: Iterable[Record]) -> Task:
 
 
 def register() -> None:
-    for task in TASKS.values():
-        config_class = task.model_class.config_class
+    for model_class in (*(task.model_class for task in TASKS.values()), SyntaxModel):
+        config_class = model_class.config_class
         transformers.AutoConfig.register(config_class.model_type, config_class, exist_ok=True)
-        for name in task.model_class.auto_classes:
-            getattr(transformers, name).register(config_class, task.model_class, exist_ok=True)
+        for name in model_class.auto_classes:
+            getattr(transformers, name).register(config_class, model_class, exist_ok=True)
+    for task in TASKS.values():
         if not task.stock_pipeline:
             PIPELINE_REGISTRY.register_pipeline(task.pipeline_name, task.pipeline_class, transformers.AutoModel)

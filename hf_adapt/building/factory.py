@@ -7,6 +7,7 @@ from typing import Any
 
 from dataset_scripts import Record
 from hf_adapt.building.pretrained import choose_encoder, load_backbone, load_tokenizer
+from hf_adapt.building.syntax import SYNTAX_OPTIONS, build_syntax
 from hf_adapt.building.terms import learn_terms, set_bigrams
 from hf_adapt.building.vectors import load_vectors
 from hf_adapt.building.vocabulary import train_tokenizer
@@ -19,6 +20,7 @@ from hf_adapt.modeling.encoded import Tokenisation, texts_of
 from hf_adapt.options import ModelOptions
 from hf_adapt.tasks import RELATIONS, SPANS, TEXT, Task
 
+OWN_ENCODERS = (*WORD_ENCODERS, "bow", "syntax")
 ADDED_NEGATIVE_LABEL = "no_relation"
 MAX_LABELS = 2000  # more is most likely a column of ids or free text
 DEFAULT_LENGTH, WHOLE_TEXT_LENGTH = 256, 2048
@@ -31,8 +33,10 @@ def build(corpora: Corpora, options: ModelOptions) -> tuple[Any, Any, str]:
     if corpora.from_entities:
         settings["finds_entities"] = True
     encoder, texts = resolve_encoder(corpora, options)
-    kind = encoder if encoder in (*WORD_ENCODERS, "bow") else "hub"
+    kind = encoder if encoder in OWN_ENCODERS else "hub"
     _check_fit(task, kind, options)
+    if kind == "syntax":
+        return *build_syntax(corpora.labelled(), texts, settings, options), encoder
     pretrained = None
     if kind == "bow":
         tokenizer, bigrams = learn_terms([*chain(*corpora.trained_on().values())])
@@ -60,28 +64,37 @@ def build(corpora: Corpora, options: ModelOptions) -> tuple[Any, Any, str]:
 def resolve_encoder(corpora: Corpora, options: ModelOptions) -> tuple[str, dict[str, list[str]]]:
     """The encoder's name, and by role the texts that its tokenizer must read."""
     name = str(options.encoder)
-    name = name.lower() if name.lower() in (*WORD_ENCODERS, "bow", "auto") else name
+    name = name.lower() if name.lower() in (*OWN_ENCODERS, "auto") else name
     if name == "auto" and (options.classifier or "text" not in corpora.source[0]):
         name = "bow"
         logger.info("Encoder: bow, the one that reads counted terms and has a choice of classifier.")
     if name == "bow":
         return name, {}
     texts = {role: texts_of(records, f"The {role}", 1) for role, records in corpora.trained_on().items()}
+    if name == "auto" and (given := _syntax_options(options)):
+        logger.info(f"Encoder: syntax, since {given[0]} is given.")
+        return "syntax", texts
     if name == "auto" and options.embeddings:
         logger.info("Encoder: cnn, since embeddings are given.")
         return "cnn", texts
     return choose_encoder(list(texts.values())) if name == "auto" else name, texts
 
 
+def _syntax_options(options: ModelOptions) -> list[str]:
+    return [name for name in SYNTAX_OPTIONS if getattr(options, name) is not None]
+
+
 def _check_fit(task: Task, kind: str, options: ModelOptions) -> None:
     """Refuse what would not work, and options that would silently do nothing."""
-    kinds = task.model_class.config_class.encoder_types
+    kinds = ("syntax",) * (task is SPANS) + task.model_class.config_class.encoder_types
     if kind not in kinds:
         raise ValueError(f"{kind} does not do the {task.name} task. Choose {', '.join(kinds[:-1])} or a Hub encoder.")
     if options.embeddings is not None and kind not in WORD_ENCODERS:
         raise ValueError(f"embeddings is for {', '.join(WORD_ENCODERS)}. Leave it out, or choose one as the encoder.")
     if options.classifier is not None and kind != "bow":
         raise ValueError("classifier is for the bow encoder. Leave it out, or choose bow.")
+    if kind != "syntax" and (given := _syntax_options(options)):
+        raise ValueError(f"{given[0]} is for the syntax encoder. Leave it out, or choose syntax.")
     if options.relation_head != "shared" and (kind != "hub" or task is not RELATIONS):
         raise ValueError("relation_head is for relations with a Hub encoder. Leave it out.")
     if options.pairs != "listed" and task is not RELATIONS:

@@ -10,7 +10,7 @@ from hf_adapt.data.examples import Examples
 
 
 def is_linear(config: Any) -> bool:
-    return config.encoder_type == "bow" and config.classifier != "perceptron"
+    return config.encoder_type == "syntax" or (config.encoder_type == "bow" and config.classifier != "perceptron")
 
 
 def count_matrix(model: Any, examples: Examples) -> sparse.csr_matrix:

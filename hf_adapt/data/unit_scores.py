@@ -10,6 +10,8 @@ from hf_adapt.evaluation.metrics import f1, f1_scores
 from hf_adapt.modeling.configuration import SpanConfig
 from hf_adapt.modeling.inference import decide
 from hf_adapt.modeling.span_decoding import find_spans
+from hf_adapt.syntax.target_features import grow
+from hf_adapt.tasks import is_syntax
 
 SPAN_THRESHOLDS = (0.5, 0.4, 0.3, 0.2, 0.15)  # in order of preference
 WORTH_A_LOWER_THRESHOLD = 0.01
@@ -48,7 +50,7 @@ def _score_spans(
     probabilities: np.ndarray, examples: Examples, config: Any, threshold: float | None
 ) -> dict[str, float]:
     keys, tags = examples.encoded.keys, examples.labels
-    found = find_spans(probabilities, keys, config, threshold)
+    found = find_spans(grow(probabilities, keys) if is_syntax(config) else probabilities, keys, config, threshold)
     types = np.array([*config.tag_types, len(config.span_types), NO_LABEL])[tags]
     inner = np.array([tag.startswith("I-") for tag in config.labels] + [False])[tags[:, 0]]
     inner &= (np.diff(keys[:, 0], prepend=-1) == 0) & (np.diff(types[:, 0], prepend=0) == 0)

@@ -10,9 +10,14 @@ from huggingface_hub import EvalResult, ModelCardData
 from hf_adapt.evaluation.tables import points
 from hf_adapt.hub.markdown import bullets, one_line, plain, section, table
 from hf_adapt.run import Run
-from hf_adapt.tasks import SPANS, TEXT, task_of
+from hf_adapt.syntax.configuration import CITATIONS
+from hf_adapt.syntax.parsing import DOWNLOAD, INSTALL
+from hf_adapt.tasks import SPANS, TEXT, is_syntax, task_of
 
-_SNIPPET_MODEL = re.compile(r'^(pipe = pipeline\("[\w-]+", )model=".*"(?=, trust_remote_code=True\)\r?$)', re.MULTILINE)
+_SNIPPET_MODEL = re.compile(
+    r'^(pipe = (?:pipeline\("[\w-]+", |hf_adapt\.pipeline\())model=".*"(?=(?:, trust_remote_code=True)?\)\r?$)',
+    re.MULTILINE,
+)
 _LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_].*)?")
 
 
@@ -28,12 +33,12 @@ def write_card(run: Run | None, config: Any) -> str:
         f"# {plain(title)}",
         f"Trained with hf_adapt. {status}".strip(),
         _overview(run, config),
-        _usage(config),
+        _syntax_usage(config) if is_syntax(config) else _usage(config),
         _labels(run, config),
         run and _scores(run, config),
         run and _training(run),
         section("Limits", bullets(_limits(run, config))),
-        run and section("Citations", bullets(run.citations)),
+        run and section("Citations", bullets([*run.citations, *([CITATIONS[config.system]] if is_syntax(config) else [])])),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -52,6 +57,8 @@ def _metadata(run: Run | None, config: Any, title: str) -> ModelCardData:
         tags=["hf_adapt", task.pipeline_name],
         model_name=title,
     )
+    if is_syntax(config):
+        data.library_name = "hf_adapt"  # or the Hub would offer transformers' own pipeline
     if run is None:
         return data
     # The Hub refuses a card whose language is not a bare ISO 639 code.
@@ -102,6 +109,10 @@ def _overview(run: Run | None, config: Any) -> str:
         rows |= {"Word vectors": run.embeddings, "Method": run.method}
         for side in ("source", "target"):
             rows |= {f"{side.title()} {part}": getattr(run, f"{side}_{part}") for part in ("domain", "language")}
+    if is_syntax(config):
+        rows |= {"System": config.system, "spaCy pipeline": f"{config.parser} {config.parser_version}"}
+        if config.system == "targets":
+            rows |= {"Features": ", ".join(config.feature_groups), "Phrases": config.phrases}
     if config.members > 1:
         rows["Ensemble"] = f"{config.members} networks"
     return table(["Property", "Value"], [row for row in rows.items() if row[1]])
@@ -122,6 +133,21 @@ def _usage(config: Any) -> str:
         "`model` is this model's folder or its Hub id. Only `torch` and `transformers` are needed. "
         "`trust_remote_code` runs the Python files beside the weights, so read them first; "
         "`hf_adapt.pipeline(model)` runs the installed package's code instead.",
+    )
+
+
+def _syntax_usage(config: Any) -> str:
+    example, extra = task_of(config).example["text"], ""
+    if config.system == "events":
+        example, extra = "The attack caused a fire.", ", explain=True"
+    code = f'import hf_adapt\n\npipe = hf_adapt.pipeline(model=".")\nprint(pipe({example!r}{extra}))'
+    name = config.parser if config.parser.isidentifier() else "NAME"
+    return section(
+        "Use",
+        f"```python\n{code}\n```",
+        "`model` is this model's folder or its Hub id. It needs the hf_adapt package with its `syntax` extra, and the "
+        f"spaCy pipeline named above. {INSTALL}. Then run `{DOWNLOAD} {name}`, or give the pipeline's folder as "
+        "`parser=`. It does not run in transformers' own pipelines, and has no ONNX form.",
     )
 
 
@@ -198,13 +224,28 @@ def _limits(run: Run | None, config: Any) -> Iterator[str]:
         yield "It does not find entities: the input marks them."
         if config.negative_label is None:
             yield "It never saw a pair without a relation, so it gives one of its labels to any pair that is listed."
-    if task_of(config) is SPANS:
+    if is_syntax(config):
+        yield from _syntax_limits(config)
+    elif task_of(config) is SPANS:
         yield (
             "The stock pipeline drops the end of a long text unless it is given `stride`, and takes each token's "
             "likeliest tag. `hf_adapt.pipeline` reads every text whole, applies the threshold and gives valid spans."
         )
     elif config.encoder_type != "bow":
         yield f"It reads at most {config.max_length:,} tokens at once, and so only part of a longer text."
-    if config.encoder_type != "hub" and not (run and run.embeddings):
+    if config.encoder_type not in ("hub", "syntax") and not (run and run.embeddings):
         yield "A vocabulary that was learned from the training text publishes words of that text, in tokenizer.json."
     yield "No licence is stated here. The terms of the training data and of any pretrained weights may apply."
+
+
+def _syntax_limits(config: Any) -> Iterator[str]:
+    if config.system == "events":
+        yield "It finds only words that were triggers in training, and gives each a type that it had there."
+    elif config.phrases == "compounds":
+        yield "It finds only nouns and their compounds."
+    yield (
+        "Its learned vocabulary publishes words and short phrases of the training text. They are stored as hashes, "
+        "against which anyone can test a guess."
+    )
+    if config.sentiment_words:
+        yield "config.json holds the words of the sentiment lexicon that it was given, whose terms may apply."

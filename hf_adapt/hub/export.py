@@ -18,7 +18,7 @@ from hf_adapt.checkpoint import CONFIG, load_checkpoint
 from hf_adapt.hub.graph import OUTPUTS, ROW_INPUTS, UnitGraph, make_graph
 from hf_adapt.messages import logger
 from hf_adapt.modeling.inference import predict_probabilities
-from hf_adapt.tasks import task_of
+from hf_adapt.tasks import is_syntax, task_of
 
 GRAPH, TOKENIZER, SETTINGS = "model.onnx", "tokenizer.json", "settings.json"
 PACKAGES = ("onnx", "onnxruntime", "onnxscript")
@@ -35,7 +35,13 @@ def export(model: str | Path, output: str | Path, *, overwrite: bool = False, re
         raise OSError(f'Export needs {", ".join(missing)}. In a clone of hf_adapt, run: pip install ".[onnx]"')
     output = Path(output)
     _check_output(output, overwrite)
-    graph = make_graph(*load_checkpoint(model, revision=revision))
+    loaded, tokenizer = load_checkpoint(model, revision=revision)
+    if is_syntax(loaded.config):
+        raise ValueError(
+            f"{model} is a syntax model. Its features come from spaCy's parser, which has no ONNX form. "
+            "Predict with hf_adapt.pipeline, or train with cnn, bilstm or a Hub encoder and export that."
+        )
+    graph = make_graph(loaded, tokenizer)
     output.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".exporting", dir=output) as name:
         staging = Path(name)

@@ -7,12 +7,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 if TYPE_CHECKING:
     from spacy.language import Language
     from spacy.tokens import Doc
 
 DEFAULT_PARSER = "en_core_web_md"
-INSTALL = "pip install 'hf-adapt[syntax]'"
+INSTALL = 'In a clone of hf_adapt, run: pip install ".[syntax]"'
+DOWNLOAD = "python -m spacy download"
 BATCH_TEXTS = 256
 CACHED_TOKENS = 1_000_000  # about 200 MB
 
@@ -20,8 +23,18 @@ CACHED_TOKENS = 1_000_000  # about 200 MB
 class Parser:
     def __init__(self, nlp: "Language") -> None:
         self.nlp = nlp
+        self.name, self.version = f"{nlp.lang}_{nlp.meta['name']}", str(nlp.meta["version"])
         self.cache: OrderedDict[str, Doc] = OrderedDict()
         self.cached_tokens = 0
+
+    def __deepcopy__(self, memo: dict) -> "Parser":
+        return self  # copies of a model share it
+
+    @property
+    def vectors(self) -> np.ndarray:
+        """[rows, size]. Subword vectors have no row for a word, and so count as none."""
+        table = self.nlp.vocab.vectors
+        return np.asarray(table.data) if table.mode == "default" else np.zeros((0, 0), np.float32)
 
     def parse(self, texts: Iterable[str]) -> Iterator["Doc"]:
         """The texts' parses in order, reading a batch ahead. They are shared with later callers: leave them as is."""
@@ -44,19 +57,42 @@ class Parser:
             self.cached_tokens -= len(self.cache.popitem(last=False)[1]) + 1
 
 
-@functools.cache
-def load_parser(name: str = DEFAULT_PARSER) -> Parser:
-    """The spaCy pipeline that is installed under this name, or that lies in this folder."""
+def installed_parsers() -> list[str]:
     try:
         import spacy
     except ImportError:
-        raise ValueError(f"The syntax encoder needs spaCy: {INSTALL} && python -m spacy download {name}") from None
-    if name not in spacy.util.get_installed_models() and not (Path(name) / "config.cfg").is_file():
+        raise ValueError(f"The syntax encoder needs spaCy. {INSTALL}, then: {DOWNLOAD} {DEFAULT_PARSER}") from None
+    return spacy.util.get_installed_models()
+
+
+def load_parser(name: str = DEFAULT_PARSER) -> Parser:
+    """The spaCy pipeline that is installed under this name, or that lies in this folder. Only a user may name it."""
+    if name in installed_parsers():
+        return _load(name)
+    if not (folder := Path(name).expanduser().resolve()).joinpath("config.cfg").is_file():
         raise ValueError(
-            f"'{name}' is neither an installed spaCy pipeline nor a folder with one. Install it with: "
-            f"python -m spacy download {name if name.isidentifier() else DEFAULT_PARSER}"
+            f"'{name}' is neither an installed spaCy pipeline nor a folder with one. "
+            f"Install it with: {DOWNLOAD} {name if str(name).isidentifier() else DEFAULT_PARSER}"
         )
-    nlp = spacy.load(name)
+    return _load(folder)
+
+
+def load_installed_parser(name: str) -> Parser:
+    """For a name from a checkpoint, which must never lead to a folder or to any other package."""
+    if name not in installed_parsers():
+        command = f"Install it with `{DOWNLOAD} {name}`, or give" if name.isidentifier() else "Give"
+        raise ValueError(
+            f"This model reads parses of the spaCy pipeline {name!r}, which is not installed. "
+            f"{command} its folder, as in hf_adapt.pipeline(model, parser=folder)."
+        )
+    return _load(name)
+
+
+@functools.cache
+def _load(source: str | Path) -> Parser:
+    from spacy import util
+
+    nlp = util.load_model_from_path(source) if isinstance(source, Path) else util.load_model_from_package(source)
     if not any("token.dep" in nlp.get_pipe_meta(part).assigns for part in nlp.pipe_names):
-        raise ValueError(f"The spaCy pipeline '{name}' has no dependency parser. Use one like {DEFAULT_PARSER}.")
+        raise ValueError(f"The spaCy pipeline '{source}' has no dependency parser. Use one like {DEFAULT_PARSER}.")
     return Parser(nlp)

@@ -1,4 +1,4 @@
-"""The scikit-learn fit of a linear `bow` model."""
+"""The scikit-learn fit of a linear `bow` model, or of a `syntax` model."""
 
 import numpy as np
 import torch
@@ -9,12 +9,29 @@ from sklearn.svm import LinearSVC
 from hf_adapt.data.bags import extra_features, term_matrix
 from hf_adapt.methods.fit import Fit
 from hf_adapt.options import MethodOptions
+from hf_adapt.syntax.fitting import SYNTAX_C, fit_events, fit_targets
+from hf_adapt.tasks import is_syntax
 
 DEFAULT_C = {False: 0.1, True: 2.0}  # by whether the vectors have length 1, which makes their entries small
 
 
 def fit_linear(fit: Fit, options: MethodOptions, seed: int) -> dict[str, float]:
     """Write the fitted coefficients into the model, and return the settings that were used."""
+    fit.model.eval()
+    return {"C": (_fit_syntax if is_syntax(fit.model.config) else _fit_bow)(fit, options.linear_c, seed)}
+
+
+def _fit_syntax(fit: Fit, strength: float | None, seed: int) -> float:
+    source, strength = fit.source, strength or SYNTAX_C
+    shared = fit.model, source.encoded, source.labels[:, 0], source.weights, strength
+    if fit.model.config.system == "events":
+        fit_events(*shared, source.records)
+    else:
+        fit_targets(*shared, seed)
+    return strength
+
+
+def _fit_bow(fit: Fit, strength: float | None, seed: int) -> float:
     config, encoder = fit.model.config, fit.model.members[0].encoder
     terms = term_matrix(fit.model, fit.source)
     extra = extra_features(fit.model, terms)
@@ -22,7 +39,7 @@ def fit_linear(fit: Fit, options: MethodOptions, seed: int) -> dict[str, float]:
         features = np.hstack([fit.recolour(terms), extra])
     else:
         features = sparse.hstack([terms, extra], format="csr")
-    strength = options.linear_c or DEFAULT_C[config.normalise]
+    strength = strength or DEFAULT_C[config.normalise]
     if config.classifier == "svm":
         classifier = LinearSVC(C=strength, random_state=seed)
     else:
@@ -40,5 +57,4 @@ def fit_linear(fit: Fit, options: MethodOptions, seed: int) -> dict[str, float]:
         encoder.bias.copy_(table[-1])
         if encoder.extra is not None:
             encoder.extra.copy_(table[config.vocab_size : -1])
-    fit.model.eval()
-    return {"C": strength}
+    return strength
