@@ -1,0 +1,115 @@
+"""The pool as a stream of new records without labels, in memory that does not grow with it."""
+
+import hashlib
+import re
+import struct
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from dataset_scripts import DataError, Record
+from dataset_scripts.guesses import score_of
+from hf_adapt.evaluation.leakage import _digest
+from hf_adapt.messages import logger
+from hf_adapt.modeling.relation_encoding import MAX_ENTITIES
+from hf_adapt.modeling.relation_pipeline import LISTED_ONLY
+from hf_adapt.modeling.span_encoding import _UNSPACED
+from hf_adapt.tasks import RELATIONS, task_of
+
+MAX_COUNTED = 200_000  # distinct words or patterns; beyond it the rarer half is forgotten
+_OF_ANSWERS = ("probabilities", "suggestion", "exhaustive", "beyond_limits")
+_WORD = re.compile(rf"{_UNSPACED.pattern}|(?:(?!{_UNSPACED.pattern})\w)+")
+
+
+class Pick(NamedTuple):
+    record: Record
+    reason: str
+
+
+class Seen:
+    """A Bloom filter of 32 MB. After ten million keys it takes 4 new ones in 10,000 for old."""
+
+    BITS = 2**28
+
+    def __init__(self) -> None:
+        self.bits = bytearray(self.BITS // 8)
+
+    def add(self, key: bytes) -> bool:
+        """Whether these 16 bytes are new."""
+        new = False
+        for number in struct.unpack("<4I", key):
+            byte, bit = divmod(number % self.BITS, 8)
+            new = new or not self.bits[byte] >> bit & 1
+            self.bits[byte] |= 1 << bit
+        return new
+
+
+def words_of(record: Record) -> list[str]:
+    """In lower case. In a script without spaces, each character is a word."""
+    return _WORD.findall(record["text"].lower()) if "text" in record else record["terms"]
+
+
+def forget_rare(counts: Counter) -> list[Any]:
+    """Keep the counts within their limit, and return the keys that went."""
+    if len(counts) <= MAX_COUNTED:
+        return []
+    rare = [key for key, _ in counts.most_common()[MAX_COUNTED // 2 :]]
+    for key in rare:
+        del counts[key]
+    return rare
+
+
+def identity(record: Record, config: Any) -> bytes:
+    """Case and spacing make no new record, but other entities in the same text do, for relations."""
+    if task_of(config) is not RELATIONS:
+        return _digest(record)
+    names = [_digest({"text": record["text"][each["start"] : each["end"]]}) for each in record.get("entities", ())]
+    return hashlib.blake2b(b"".join([_digest(record), *names]), digest_size=16).digest()
+
+
+def new_records(pool: Iterable[Record], source: Iterable[Record], config: Any) -> Iterator[Record]:
+    """The pool's records that can be labelled, each once, without those of the source. It was read without labels."""
+    seen = Seen()
+    for record in source:
+        seen.add(identity(record, config))
+    total = repeats = pairless = 0
+    for total, record in enumerate(pool, 1):
+        try:
+            question = _as_question(record, config)
+        except ValueError as error:
+            raise DataError(f"The pool, record {total}: {error}") from None
+        if question is None:
+            pairless += 1
+        elif seen.add(identity(question, config)):
+            yield question
+        else:
+            repeats += 1
+    if not total:
+        raise DataError("The pool is empty. Give unlabelled records of the target domain.")
+    if pairless == total:
+        listed = f" {LISTED_ONLY}" * (config.negative_label is None)
+        raise DataError(f'The pool has no pairs to label. Its records need two or more "entities".{listed}')
+    for count, kind in [(repeats, "are duplicates or are in the source"), (pairless, "have no pair of entities")]:
+        if count:
+            logger.info(f"Skipped {count:,} of the pool's {total:,} records, which {kind}.")
+
+
+def _as_question(record: Record, config: Any) -> Record | None:
+    """Without whatever could tell an answer. For a model of listed pairs, it lists those to be labelled."""
+    hidden = [*_OF_ANSWERS, *("entities", "relations") * getattr(config, "finds_entities", False)]
+    if score_of(record) is not None:  # an earlier prediction's, which would make the answer look like a guess
+        hidden.append("score")
+    question = {key: value for key, value in record.items() if key not in hidden}
+    if task_of(config) is not RELATIONS:
+        return question
+    if (count := len(record.get("entities", ()))) < 2:
+        return None
+    if config.searches:
+        question.pop("relations", None)
+        return question
+    pairs = dict.fromkeys((pair["head"], pair["tail"]) for pair in record.get("relations", ()))
+    if "relations" not in record and config.negative_label is not None:
+        if count > MAX_ENTITIES:
+            raise ValueError(f'it has {count:,} entities. Split it, or list the pairs to label under "relations".')
+        pairs = dict.fromkeys((head, tail) for head in range(count) for tail in range(count) if head != tail)
+    return question | {"relations": [{"head": head, "tail": tail} for head, tail in pairs]} if pairs else None

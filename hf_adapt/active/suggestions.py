@@ -1,0 +1,58 @@
+"""A suggestion: a record without labels, whose `suggestion` holds the reason and the model's guess."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from dataset_scripts import DataError, Record, iter_records, write_label_studio, write_records
+from hf_adapt.active.pool import Pick
+from hf_adapt.modeling.configuration import check_choice
+from hf_adapt.tasks import RELATIONS, SPANS, TEXT, task_of
+
+FORMATS = ("jsonl", "label-studio")
+NOT_LABELLED = "not labelled yet: run hf-adapt annotate"
+
+
+def make_suggestion(pick: Pick, prediction: Record, config: Any) -> Record:
+    """Training refuses it. It would take a record that lists no spans or pairs for one that has none."""
+    task = task_of(config)
+    guess = {key: prediction[key] for key in (("label", "score") if task is TEXT else (task.name,))}
+    about = {"reason": pick.reason, "guess": guess, "task": task.name, "labels": list(config.classes)}
+    blanks: Record = {"spans": NOT_LABELLED} if task is SPANS else {}
+    if task is RELATIONS:
+        about |= {"pairs": config.pairs, "negative_label": config.negative_label}
+        if config.searches:
+            pairs = [{"head": pair["head"], "tail": pair["tail"]} for pair in guess["relations"]]
+            blanks = {"relations": pairs or [{"head": 0, "tail": 1}]}
+    return pick.record | blanks | {"suggestion": about}
+
+
+def check_output(path: str | os.PathLike[str], to: str) -> None:
+    """Answers are costly, so suggestions never replace them."""
+    check_choice("to", to, FORMATS)
+    first: Record = {}
+    if Path(path).expanduser().is_file():
+        with suppress(DataError):
+            first = next(iter_records(path), {})
+    if "suggestion" not in first and ("spans" in first or any("label" in each for each in _units(first))):
+        raise FileExistsError(f"{path} holds labelled records. Choose another output.")
+
+
+def write_suggestions(suggestions: Sequence[Record], path: str | os.PathLike[str], to: str = "jsonl") -> int:
+    """As JSON Lines for `hf-adapt annotate`, or as Label Studio tasks whose predictions are the guesses."""
+    check_output(path, to)
+    if to == "jsonl":
+        return write_records(suggestions, path)
+    predictions = [
+        {key: value for key, value in each.items() if key != "suggestion"}
+        | {"reason": each["suggestion"]["reason"], **each["suggestion"]["guess"]}
+        for each in suggestions
+    ]
+    labels = suggestions[0]["suggestion"]["labels"] if suggestions else ()
+    return write_label_studio(predictions, path, model="hf-adapt", labels=labels)
+
+
+def _units(record: Record) -> list[Record]:
+    return [record, *record.get("relations", ())]
