@@ -71,7 +71,9 @@ def adapt(
     roles = {"target": target, "translation": translation, "target_labelled": target_labelled, "target_dev": target_dev}
     parts = choose_parts(method, target is not None, translation is not None, translator is not None)
     check_output_folder(args)
-    given = {name: read_role(data, name, read_options) for name, data in roles.items() if data is not None}
+    given: dict[str, Any] = {
+        name: read_role(data, name, read_options) for name, data in roles.items() if data is not None
+    }
     corpora = Corpora(read_role(source, "source", read_options), **given)
     test_records = None if test is None else read_role(test, "test set", read_options)
     model_options.task = choose_task(corpora, model_options).name
@@ -203,7 +205,7 @@ def _holds(record: Record, config: Any) -> bool:
 
 def _score_records(run: Run, name: str, records: list[Record], tokenizer: Any, tagger: Any) -> None:
     """Score as `evaluate` does, so that what the limits or the tagger lose counts as missed."""
-    for title, entities in {name: None, **({f"{name}, end to end": tagger} if tagger else {})}.items():
+    for title, entities in {name: None, **({f"end-to-end {name}": tagger} if tagger else {})}.items():
         result = evaluate(pipeline(run.model, tokenizer, device=run.model.device, entities=entities), records, None, 0)
         run.scores[title] = result.scores
         for cause, count in result.lost.items():

@@ -74,7 +74,9 @@ def compare(
     rows = list_rows(methods, options, {*given, *["translation"] * (translator is not None)})
 
     read = Reader(read_options)
-    corpora = Corpora(read(source, "source"), **{role: read(data, role) for role, data in given.items()})
+    source = read(source, "source")
+    given = {role: read(data, role) for role, data in given.items()}
+    corpora = Corpora(source, **given)
     test = read(test, "test set")
     task = TASKS[options["task"]] if options.get("task") else find_task(corpora.source)
     if bags and task is not RELATIONS:

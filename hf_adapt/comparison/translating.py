@@ -31,7 +31,8 @@ def translate_source(corpora: Corpora, translator: str | Translator, shift: Shif
         translated = with_translations(corpora, translator, shift)
         for role, path in paths.items():
             write_records(getattr(translated, role), path)
-    return replace(corpora, **{role: list(iter_records(path)) for role, path in paths.items()})
+    source, translation = (list(iter_records(path)) for path in paths.values())
+    return replace(corpora, source=source, translation=translation)
 
 
 class TestTranslations:

@@ -88,7 +88,7 @@ class Tagger:
         bare = (record | {"entities": None, UNTAGGED: record.get("entities") or []} for record in records)
         for record in self.fill(bare):
             places = {(each["start"], each["end"]): place for place, each in enumerate(record["entities"])}
-            count, missed, new = len(places), [], []
+            count, missed, new = len(places), list[Record](), list[int]()
             for entity in record[UNTAGGED]:
                 new.append(places.setdefault((entity["start"], entity["end"]), len(places)))
                 if new[-1] == count + len(missed):

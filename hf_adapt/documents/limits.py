@@ -44,7 +44,11 @@ def learn_limits(config: Any, tokenizer: Any, records: Sequence[Record], options
     if not config.searches:
         return
     where = f"up to {gap} sentence{'s' * (gap > 1)} apart" if gap else "in one sentence"
-    types = f", in {len(config.type_pairs)} pairs of types" if config.type_pairs else ""
+    types = (
+        f", of types that were related ({len(config.type_pairs)} of {len(config.entity_types) ** 2} pairs)"
+        if config.type_pairs
+        else ""
+    )
     logger.info(f"Candidate pairs: {where}, at most {distance} tokens apart{types}.")
     if further := sum(each > gap for each in gaps):
         logger.warning(

@@ -9,10 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 from transformers import AutoModelForTokenClassification, AutoTokenizer, PreTrainedConfig, PreTrainedModel
+from transformers.utils import logging
 
 from hf_adapt.checkpoint import load_checkpoint
 from hf_adapt.messages import no_weight_bars
-from hf_adapt.modeling.configuration import SpanConfig
+from hf_adapt.modeling.configuration import RelationConfig, SpanConfig, TextConfig
 from hf_adapt.modeling.encoded import Encoded, Record
 from hf_adapt.modeling.span_encoding import SpanEncoding
 from hf_adapt.modeling.task_model import UnitOutput
@@ -55,13 +56,15 @@ def as_bio(tag: str) -> str:
 @no_weight_bars()
 def load_tagger(name: str) -> tuple[Any, Any]:
     """The model and its tokenizer. Code that comes with them is never run."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()  # or a table of the unused weights is printed
     try:
         settings = PreTrainedConfig.get_config_dict(name)[0]
-        ours = str(settings.get("model_type")).startswith("hf_adapt")
+        kind = str(settings.get("model_type"))
         tags = {int(index): as_bio(tag) for index, tag in (settings.get("id2label") or {}).items()}
-        if "O" not in tags.values() or (ours and settings["model_type"] != SpanConfig.model_type):
+        if "O" not in tags.values() or kind in (RelationConfig.model_type, TextConfig.model_type):
             raise ValueError("it is no tagger, whose labels would be O and tags such as B-PER")
-        if ours:
+        if kind.startswith("hf_adapt"):
             return load_checkpoint(name)
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         network, info = AutoModelForTokenClassification.from_pretrained(
@@ -75,6 +78,8 @@ def load_tagger(name: str) -> tuple[Any, Any]:
         raise OSError(
             f"Cannot mark entities with {name!r}: {str(error).splitlines()[0].rstrip('.')}. {_ADVICE}"
         ) from None
+    finally:
+        logging.set_verbosity(verbosity)
     positions = getattr(network.config, "max_position_embeddings", 0) - 2  # RoBERTa reserves two
     length = min(MAX_LENGTH, tokenizer.model_max_length, positions if positions > 0 else MAX_LENGTH)
     config = SpanConfig(encoder_type="hub", id2label=tags, negative_label="O", max_length=length, finds_entities=True)

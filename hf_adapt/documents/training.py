@@ -18,6 +18,7 @@ from hf_adapt.messages import logger
 from hf_adapt.tasks import RELATIONS, TEXT, task_of
 
 SECTIONS = 30  # into which a source of few documents is parted
+MIN_SECTION = 100  # characters
 
 
 def with_entities(corpora: Corpora, tagger: Tagger | None, searches: bool) -> Corpora:
@@ -39,10 +40,10 @@ def with_sections(corpora: Corpora) -> Corpora:
     # A translation is tied to its whole original.
     if count >= MIN_DOCUMENTS or corpora.translation or not all("text" in record for record in source):
         return corpora
-    size = max(SHORT, sum(len(record["text"]) for record in source) // SECTIONS)
+    size = max(MIN_SECTION, sum(len(record["text"]) for record in source) // SECTIONS)
     sections: list[Record] = []
     for number, record in zip(number_documents(source), source, strict=True):
-        if len(record["text"]) < 2 * size:
+        if len(record["text"]) <= max(SHORT, 2 * size):
             sections.append(record | {"document": str(number)})
             continue
         pieces = stretches(record, _section_ranges(record, size), ("entities", "relations", "spans"))
