@@ -79,7 +79,7 @@ class ModelOptions:
         "Default: targets if the spans are mostly nouns and have no arguments.",
         allowed=SYSTEMS,
     )
-    syntax_features: list[str] | None = option(
+    syntax_features: list[str] | None = option(  # noqa: RUF009
         None, f"For syntax targets, any of {', '.join(FEATURES)}. Default: {' '.join(DEFAULT_FEATURES)}."
     )
     syntax_phrases: str | None = option(
@@ -103,7 +103,7 @@ class MethodOptions:
     time_budget: float | None = option(
         None, "auto: minutes for the whole run. Default: what five source-only runs would take, at most.", least=0
     )
-    target_prior: str | dict[str, float] | None = option(
+    target_prior: str | dict[str, float] | None = option(  # noqa: RUF009
         None, "auto, self-training: the target's mix of labels, as in good=80,bad=20. For spans: spans a record."
     )
     adversarial_weight: float | None = option(None, "Lambda, the adversary's weight. Default: by method.", least=0)
@@ -123,7 +123,7 @@ class MethodOptions:
         0.0, "ulsif: above 0, the relative ratio, which is at most 1 / alpha.", least=0, below=1
     )
     linear_c: float | None = option(
-        None, "C of the linear bow and syntax classifiers. Default: 0.1, or 2 after term-scaling.", least=1e-9
+        None, "C of the linear classifiers. Default: 0.1; 2 after term-scaling; 0.03 for syntax targets.", least=1e-9
     )
     negative_ratio: float = option(5.0, "Negative pairs drawn for each positive one in an epoch; 0 keeps all.", least=0)
     validation_share: float = option(0.1, "Share of the source's documents held out.", least=0, below=1)

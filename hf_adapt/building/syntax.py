@@ -9,7 +9,7 @@ from transformers import PreTrainedTokenizerFast
 from dataset_scripts import Record
 from hf_adapt.messages import logger
 from hf_adapt.options import ModelOptions
-from hf_adapt.syntax.configuration import DEFAULT_FEATURES, SyntaxConfig
+from hf_adapt.syntax.configuration import DEFAULT_FEATURES, VECTOR_OFFSETS, SyntaxConfig
 from hf_adapt.syntax.lexicon import read_lexicon
 from hf_adapt.syntax.model import SyntaxModel
 from hf_adapt.syntax.parsing import DEFAULT_PARSER, Parser, load_parser
@@ -20,7 +20,7 @@ SYNTAX_OPTIONS = ("parser", "syntax_system", *TARGET_OPTIONS)
 SAMPLE = 200  # records
 MOSTLY_NOUNS = 0.7
 MOSTLY_UNKNOWN = 0.4
-THRESHOLDS = {"targets": 0.4, "events": 0.35}
+THRESHOLDS = {"targets": 0.4, "events": 0.3}
 
 
 def build_syntax(
@@ -41,7 +41,7 @@ def build_syntax(
         parser=parser.name,
         parser_version=parser.version,
         argument_labels=argument_labels,
-        threshold=THRESHOLDS[system],
+        threshold=None if options.syntax_phrases == "compounds" else THRESHOLDS[system],
     )
     return SyntaxModel(config, parser), _placeholder_tokenizer()
 
@@ -67,11 +67,11 @@ def _target_settings(parser: Parser, options: ModelOptions) -> dict[str, Any]:
     given = options.syntax_features
     listed = DEFAULT_FEATURES if given is None else [given] if isinstance(given, str) else given
     groups = list(dict.fromkeys(" ".join(listed).replace(",", " ").split()))
-    if "vector" in groups and not parser.vectors.size:
+    if (needy := [name for name in groups if name in VECTOR_OFFSETS]) and not parser.vectors.size:
         if given is not None:
-            raise ValueError(f"{parser.name} has no word vectors. Leave out vector, or use one like {DEFAULT_PARSER}.")
+            raise ValueError(f"{parser.name} has no word vectors. Leave out {needy[0]}, or use {DEFAULT_PARSER}.")
         logger.warning(f"{parser.name} has no word vectors, so the model does without them.")
-        groups.remove("vector")
+        groups = [name for name in groups if name not in needy]
     if not groups:
         raise ValueError(f"syntax_features is empty. Name some, such as {' '.join(DEFAULT_FEATURES)}.")
     if options.sentiment_lexicon is not None and "sentiment" not in groups:

@@ -38,7 +38,8 @@ def write_card(run: Run | None, config: Any) -> str:
         run and _scores(run, config),
         run and _training(run),
         section("Limits", bullets(_limits(run, config))),
-        run and section("Citations", bullets([*run.citations, *([CITATIONS[config.system]] if is_syntax(config) else [])])),
+        run
+        and section("Citations", bullets([*run.citations, *([CITATIONS[config.system]] if is_syntax(config) else [])])),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 

@@ -1,14 +1,15 @@
 """The settings that a syntax checkpoint carries."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from hf_adapt.modeling.configuration import SpanConfig, check_choice
 from hf_adapt.syntax.parsing import DEFAULT_PARSER
 
 SYSTEMS = ("targets", "events")
 PHRASES = ("learned", "compounds")
-FEATURES = ("token", "vector", "combined", "undirected", "directed", "sentiment", "form", "context")
-DEFAULT_FEATURES = ("token", "vector", "directed", "sentiment", "form", "context")
+FEATURES = ("token", "vector", "combined", "undirected", "directed", "sentiment", "form", "context", "neighbours")
+DEFAULT_FEATURES = ("token", "vector", "directed", "sentiment", "form", "context", "neighbours")
+VECTOR_OFFSETS = {"vector": (0,), "neighbours": (-1, 1)}  # the words whose vectors these groups give
 CITATIONS = {
     "targets": "Falk, Rexha and Kern 2016. Know-Center at SemEval-2016 Task 5: Using Word Vectors with Typed "
     "Dependencies for Opinion Target Expression Extraction. SemEval.",
@@ -18,7 +19,7 @@ CITATIONS = {
 
 class SyntaxConfig(SpanConfig):
     model_type = "hf_adapt_syntax"
-    encoder_types = ("syntax",)
+    encoder_types: ClassVar[Any] = ("syntax",)
     _auto_class = None  # its code needs the package, so it is not copied beside the weights
 
     encoder_type: str = "syntax"
@@ -41,3 +42,7 @@ class SyntaxConfig(SpanConfig):
         check_choice("phrases", self.phrases, PHRASES)
         for name in self.feature_groups or ():
             check_choice("A feature group", name, FEATURES)
+
+    @property
+    def vector_offsets(self) -> list[int]:
+        return [offset for name in self.feature_groups or () for offset in VECTOR_OFFSETS.get(name, ())]

@@ -32,15 +32,16 @@ class SyntaxEncoding:
             if len(text) > (limit := self.parser.nlp.max_length):
                 raise ValueError(f"{name}, row {row}: spaCy parses at most {limit:,} characters. Split the text.")
         tokens, units = array("q"), array("q")
-        table = self.parser.nlp.vocab.vectors.key2row
+        table, offsets = self.parser.nlp.vocab.vectors.key2row, self.config.vector_offsets
         for index, doc in enumerate(self.parser.parse(texts)):
+            vectors = {word.i: table.get(word.lower, table.get(word.orth, -1)) for word in doc}
             for word, tied, features in self._words(doc, records[index]):
                 if not word.is_space:
                     bag = [key_of(feature) for feature in dict.fromkeys(features)] or [NO_FEATURE]
                     tokens.extend(bag)
-                    vector = table.get(word.lower, table.get(word.orth, -1))
-                    units.extend((index, word.idx, word.idx + len(word), tied, len(bag), vector))
-        columns = np.array(units, np.int64).reshape(-1, 6)
+                    units.extend((index, word.idx, word.idx + len(word), tied, len(bag)))
+                    units.extend(vectors.get(word.i + offset, -1) for offset in offsets)
+        columns = np.array(units, np.int64).reshape(-1, 5 + len(offsets))
         keys, lengths, inputs = columns[:, :4], columns[:, 4], {"vector_rows": columns[:, 5:]}
         starts, rows = lengths.cumsum() - lengths, np.arange(len(keys))
         return Encoded(np.array(tokens, np.int64), starts, lengths, rows, keys, inputs, NO_FEATURE, MAX_FEATURES)

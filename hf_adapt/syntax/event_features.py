@@ -37,7 +37,7 @@ class Sentence:
         given = {i: each.get("label") or "ENTITY" for i, each in zip(self.heads, marked, strict=True) if i is not None}
         self.types = given or {entity.root.i: entity.label_ for entity in doc.ents}
         self.chunks = list(range(len(doc)))  # each token's chunk, by the chunk's head
-        for chunk in doc.noun_chunks if doc.noun_chunks_iterator else ():
+        for chunk in doc.noun_chunks if doc.vocab.get_noun_chunks else ():
             self.chunks[chunk.start : chunk.end] = [chunk.root.i] * len(chunk)
 
     def features(self, word: "Token") -> list[str]:

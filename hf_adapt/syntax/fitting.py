@@ -14,7 +14,8 @@ from hf_adapt.syntax.events import FOLDS, EventDetector
 from hf_adapt.syntax.patterns import Pattern
 from hf_adapt.syntax.targets import TargetClassifier
 
-SYNTAX_C = 0.1
+SYNTAX_C = {"targets": 0.03, "events": 0.1}
+MAX_NEGATIVES = 50_000  # words outside spans that the SVM sees; each takes some 30 kB while it is fitted
 
 
 def fit_targets(model: Any, encoded: Encoded, tags: np.ndarray, weights: np.ndarray, c: float, seed: int) -> None:
@@ -25,6 +26,9 @@ def fit_targets(model: Any, encoded: Encoded, tags: np.ndarray, weights: np.ndar
     if len(np.unique(tags[units] > 0)) < 2:
         advice = ", or learn spans that are not nouns with --syntax-phrases learned" * (config.phrases == "compounds")
         raise DataError(f"Training needs candidate words both inside and outside spans. Add labelled records{advice}.")
+    if len(negatives := units[tags[units] == 0]) > MAX_NEGATIVES:
+        units = np.setdiff1d(units, np.random.default_rng(seed).permutation(negatives)[MAX_NEGATIVES:])
+        weights = np.where(tags == 0, weights * len(negatives) / MAX_NEGATIVES, weights)
     vectors = model.vectors(encoded.inputs["vector_rows"][units])
     model.keep(TargetClassifier.fit(bags.select(units), vectors, tags[units], weights[units], c, seed))
 

@@ -13,6 +13,7 @@ from hf_adapt.syntax.parsing import INSTALL
 
 COMMENTS = ("#", ";")
 _FIRST_CELL = re.compile(r"""[\s"]*([^\t,;|"]*)""")
+_SCORE = re.compile(r"""[\s,;|]"?[-+−]?\.?\d""")
 _NUMBER = re.compile(r"(^|\s+)[-+−]?\d*\.?\d+$")
 
 
@@ -28,6 +29,8 @@ def vader_words() -> frozenset[str]:
 def read_lexicon(path: str | Path) -> list[str]:
     """The word that starts each line. What follows it, such as a score, is ignored, and so are phrases."""
     lines = [line for _, line in filled_lines(Path(path).expanduser(), "utf-8") if not line.startswith(COMMENTS)]
+    if 2 * len(scored := [line for line in lines if _SCORE.search(line)]) > len(lines):
+        lines = scored  # the others are titles and headers
     cells = [_NUMBER.sub("", found[1].strip()) for line in lines if (found := _FIRST_CELL.match(line))]
     words = [cell for cell in cells if len(cell.split()) == 1 and any(map(str.isalpha, cell))]
     distinct = {unicodedata.normalize("NFC", word).lower() for word in words}

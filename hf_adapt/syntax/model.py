@@ -20,7 +20,7 @@ from hf_adapt.syntax.targets import TargetClassifier
 
 SYSTEM_CLASSES: dict[str, Any] = {"targets": TargetClassifier, "events": EventDetector}
 REAL_TABLES = ("weights", "counts", "totals")  # the others hold keys and places
-VECTOR_LENGTH = 3.0  # beside the 1 of each named feature
+OWN_LENGTH, NEIGHBOUR_LENGTH = 3.0, 1.5  # of the vectors, beside the 1 of each named feature
 UNFITTED = "A syntax model is fitted by scikit-learn, not by gradient steps. Train it with hf_adapt.adapt."
 
 
@@ -31,6 +31,11 @@ class SyntaxNetwork(nn.Module):
         self.anchor = nn.Parameter(torch.zeros(1))  # transformers tells a model's device by its parameters
         for name, shape in next(shapes).items():
             self.register_buffer(name, torch.zeros(shape, dtype=torch.float32 if name in REAL_TABLES else torch.long))
+
+    @property
+    def encoder(self) -> nn.Module:
+        """What a Trainer asks for first."""
+        raise ValueError(UNFITTED)
 
     @property
     def system(self) -> Any:
@@ -61,7 +66,7 @@ class SyntaxModel(TaskModel):
 
     def use_parser(self, parser: Parser) -> Parser:
         trained, given = f"{self.config.parser} {self.config.parser_version}", f"{parser.name} {parser.version}"
-        if "vector" in (self.config.feature_groups or ()) and parser.vectors.shape[1] != self.config.embedding_size:
+        if self.config.vector_offsets and parser.vectors.shape[1] != self.config.embedding_size:
             raise ValueError(f"The model reads the word vectors of {trained}, and {given} lacks them. Use the former.")
         if given != trained:
             logger.warning(f"The model learned from parses of {trained}. With {given} it may do much worse.")
@@ -86,16 +91,18 @@ class SyntaxModel(TaskModel):
 
     def vectors(self, rows: np.ndarray) -> np.ndarray:
         """[U, size], from places in the parser's table; -1 is a word without a vector."""
-        if "vector" not in (self.config.feature_groups or ()):
+        if not rows.size:
             return np.zeros((len(rows), 0), np.float32)
-        return VECTOR_LENGTH * normalize(self.parser.vectors[rows[:, 0]]) * (rows >= 0)
+        lengths = np.array([NEIGHBOUR_LENGTH if each else OWN_LENGTH for each in self.config.vector_offsets], "f")
+        vectors = normalize(self.parser.vectors[rows.ravel()]) * (lengths * (rows >= 0)).reshape(-1, 1)
+        return vectors.reshape(len(rows), -1)
 
     def forward(
         self,
         input_ids: Tensor,  # [B, T], the keys of each bag's features
         attention_mask: Tensor,  # [B, T]
         rows: Tensor,  # [U], each unit's bag
-        vector_rows: Tensor,  # [U, 1]
+        vector_rows: Tensor,  # [U, vectors]
         labels: Tensor | None = None,  # [U] ids or [U, K] probabilities
         weights: Tensor | None = None,  # [U]
     ) -> UnitOutput:

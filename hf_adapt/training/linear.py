@@ -22,9 +22,10 @@ def fit_linear(fit: Fit, options: MethodOptions, seed: int) -> dict[str, float]:
 
 
 def _fit_syntax(fit: Fit, strength: float | None, seed: int) -> float:
-    source, strength = fit.source, strength or SYNTAX_C
+    source, system = fit.source, fit.model.config.system
+    strength = strength or SYNTAX_C[system]
     shared = fit.model, source.encoded, source.labels[:, 0], source.weights, strength
-    if fit.model.config.system == "events":
+    if system == "events":
         fit_events(*shared, source.records)
     else:
         fit_targets(*shared, seed)
