@@ -49,6 +49,10 @@ def words_of(record: Record) -> list[str]:
     return _WORD.findall(record["text"].lower()) if "text" in record else record["terms"]
 
 
+def has_labels(record: Record) -> bool:
+    return "spans" in record or any("label" in unit for unit in (record, *record.get("relations", ())))
+
+
 def forget_rare(counts: Counter) -> list[Any]:
     """Keep the counts within their limit, and return the keys that went."""
     if len(counts) <= MAX_COUNTED:

@@ -11,7 +11,7 @@ from typing import Any
 from dataset_scripts import DataError, ReadOptions, Record
 from hf_adapt.active.curves import Simulation, Step
 from hf_adapt.active.patterns import PatternOptions
-from hf_adapt.active.pool import identity, words_of
+from hf_adapt.active.pool import has_labels, identity, words_of
 from hf_adapt.active.suggesting import STRATEGIES, suggest
 from hf_adapt.adaptation import adapt
 from hf_adapt.data.splits import read_role
@@ -53,7 +53,7 @@ def simulate(
     source, pool, test = (
         read_role(data, name, read_options) for name, data in {"source": source, "pool": pool, "test set": test}.items()
     )
-    if not any("label" in unit or "spans" in unit for each in pool for unit in (each, *each.get("relations", ()))):
+    if not any(map(has_labels, pool)):
         raise DataError("The pool has no labels, and a simulation's answers are those. Give a labelled pool.")
     if (leakage := count_leakage(test, [*source, *pool])).leaked:
         logger.warning(str(leakage))

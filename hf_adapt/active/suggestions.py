@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dataset_scripts import DataError, Record, iter_records, write_label_studio, write_records
-from hf_adapt.active.pool import Pick
+from hf_adapt.active.pool import Pick, has_labels
 from hf_adapt.modeling.configuration import check_choice
 from hf_adapt.tasks import RELATIONS, SPANS, TEXT, task_of
 
@@ -32,12 +32,9 @@ def make_suggestion(pick: Pick, prediction: Record, config: Any) -> Record:
 def check_output(path: str | os.PathLike[str], to: str) -> None:
     """Answers are costly, so suggestions never replace them."""
     check_choice("to", to, FORMATS)
-    first: Record = {}
-    if Path(path).expanduser().is_file():
-        with suppress(DataError):
-            first = next(iter_records(path), {})
-    if "suggestion" not in first and ("spans" in first or any("label" in each for each in _units(first))):
-        raise FileExistsError(f"{path} holds labelled records. Choose another output.")
+    with suppress(DataError):
+        if Path(path).expanduser().is_file() and any(map(has_labels, iter_records(path))):
+            raise FileExistsError(f"{path} holds labelled records. Choose another output.")
 
 
 def write_suggestions(suggestions: Sequence[Record], path: str | os.PathLike[str], to: str = "jsonl") -> int:
@@ -52,7 +49,3 @@ def write_suggestions(suggestions: Sequence[Record], path: str | os.PathLike[str
     ]
     labels = suggestions[0]["suggestion"]["labels"] if suggestions else ()
     return write_label_studio(predictions, path, model="hf-adapt", labels=labels)
-
-
-def _units(record: Record) -> list[Record]:
-    return [record, *record.get("relations", ())]
