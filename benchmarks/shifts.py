@@ -99,7 +99,9 @@ def alike(sides: Sides) -> Sides:
 def _suite() -> list[Shift]:
     shifts = []
 
-    def add(corpus: Any, source: str, target: str, options: Any, note: str = "", change: Any = tuple, **kind: bool) -> None:
+    def add(
+        corpus: Any, source: str, target: str, options: Any, note: str = "", change: Any = tuple, **kind: bool
+    ) -> None:
         task = "relations" if corpus is crossre else "spans" if corpus in (products, languages) else "text"
         encoder = "MiniLM" if options is HUB else options["encoder"]
         name = ", ".join(filter(None, [f"{source} to {target}".replace(DOMAINS, "all"), note, encoder]))

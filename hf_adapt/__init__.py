@@ -2,6 +2,7 @@
 
 from dataset_scripts import DataError, ReadOptions, load_corpus, read
 from hf_adapt import tasks
+from hf_adapt.active import PatternOptions, Simulation, simulate, suggest, write_suggestions
 from hf_adapt.adaptation import adapt, build_model
 from hf_adapt.comparison import Comparison, compare
 from hf_adapt.features import sample_weights
@@ -14,6 +15,7 @@ from hf_adapt.modeling.span_model import SpanModel
 from hf_adapt.modeling.text_model import TextModel
 from hf_adapt.options import ModelOptions, ShiftOptions
 from hf_adapt.prediction import describe, evaluate, pipeline
+from hf_adapt.report.page import write_report
 from hf_adapt.run import Run
 from hf_adapt.training.arguments import AdaptationArguments
 from hf_adapt.training.collapse import CollapseError
@@ -30,11 +32,13 @@ __all__ = [
     "Comparison",
     "DataError",
     "ModelOptions",
+    "PatternOptions",
     "ReadOptions",
     "RelationConfig",
     "RelationModel",
     "Run",
     "ShiftOptions",
+    "Simulation",
     "SpanConfig",
     "SpanModel",
     "TextConfig",
@@ -51,4 +55,8 @@ __all__ = [
     "push",
     "read",
     "sample_weights",
+    "simulate",
+    "suggest",
+    "write_report",
+    "write_suggestions",
 ]

@@ -12,7 +12,7 @@ from transformers import set_seed
 
 from dataset_scripts import DataError, ReadOptions, Record
 from hf_adapt.building.factory import build
-from hf_adapt.checkpoint import CARD, RUN_FILE, save_checkpoint
+from hf_adapt.checkpoint import BASELINE_FOLDER, CARD, RUN_FILE, remove_checkpoint, save_checkpoint
 from hf_adapt.data.bags import is_linear
 from hf_adapt.data.examples import encode_labelled
 from hf_adapt.data.splits import Corpora, Data, choose_task, encode_corpora, part_corpora, read_role, with_spans
@@ -20,6 +20,7 @@ from hf_adapt.documents.limits import learn_limits
 from hf_adapt.documents.options import DocumentOptions
 from hf_adapt.documents.training import encode_in_pieces, with_entities, with_sections
 from hf_adapt.evaluation.leakage import count_leakage
+from hf_adapt.files import write_text
 from hf_adapt.hub.card import write_card
 from hf_adapt.hub.training import HubSync
 from hf_adapt.messages import logger
@@ -27,7 +28,10 @@ from hf_adapt.methods import METHODS, check_suited, find_parts
 from hf_adapt.methods.fit import Part
 from hf_adapt.options import ModelOptions, ShiftOptions, take_options
 from hf_adapt.prediction import evaluate, make_tagger, pipeline
+from hf_adapt.report.page import REPORT, render
+from hf_adapt.report.sample import look_at
 from hf_adapt.run import Run
+from hf_adapt.shift.label_mix import read_prior
 from hf_adapt.tasks import RELATIONS, SPANS, TEXT, task_of
 from hf_adapt.training.arguments import AdaptationArguments
 from hf_adapt.training.output_folder import check_output_folder, clear_old_states
@@ -43,7 +47,7 @@ def adapt(
     target: Any = None,
     *,
     output_dir: str | Path,
-    method: str | None = None,
+    method: str | None = "auto",
     translation: Any = None,
     translator: str | Translator | None = None,
     target_labelled: Any = None,
@@ -59,7 +63,7 @@ def adapt(
     Args:
         source: labelled data; several files or domains are pooled.
         target: data of the target domain. Any labels in it are dropped.
-        method: a name from `hf_adapt.METHODS`, or several joined with `+`. Needed if there is anything to adapt to.
+        method: a name from `hf_adapt.METHODS`, or several joined with `+`. `auto` adapts only on evidence.
         translation: the source in the target's language, with its labels.
         translator: a translation model that makes `translation`.
         target_labelled: labelled target data to train on.
@@ -88,6 +92,10 @@ def adapt(
     set_seed(args.seed)
     model, tokenizer, encoder = build(corpora, model_options)
     check_suited(parts, model.config)
+    if args.target_prior is not None:
+        if corpora.target is None or not any(part.kind in ("whole method", "correction") for part in parts):
+            raise ValueError("target_prior needs a target, and the method auto, label-shift or self-training.")
+        read_prior(args.target_prior, model.config)
     if corpora.target_labelled and args.target_labelled_mode == "fine-tune" and is_linear(model.config):
         raise ValueError("A linear model is fitted afresh, so it cannot be fine-tuned. Use the mode joint or ensemble.")
     parted, tagger = corpora, make_tagger(documents, model.config, device=args.device)
@@ -122,6 +130,7 @@ def adapt(
     runner = Runner(data, encoder, tokenizer, args, [hub] if hub else [])
     run.model = model = runner.run(model, parts)
     run.fits, run.measures, run.output_dir = runner.fits, runner.context.measures, Path(args.output_dir)
+    run.verdict, baseline = runner.context.outcome.verdict, runner.context.outcome.baseline
     _score_held_out(run, data)
     if task_of(model.config) is RELATIONS and model.config.searches:
         for name, records in _held_out_records(parted, held).items():
@@ -131,9 +140,7 @@ def adapt(
         _score_records(run, "target test set", test_records, tokenizer, tagger)
         run.leaked = count_leakage(test_records, [*corpora.labelled(), *(corpora.target_dev or ())]).leaked
     if args.should_save:
-        save_checkpoint(
-            model, tokenizer, run.output_dir, {RUN_FILE: run.to_json(), CARD: write_card(run, model.config)}
-        )
+        _save(run, baseline, tokenizer, data)
         if hub:
             hub.push_final()
     PartialState().wait_for_everyone()
@@ -162,10 +169,9 @@ def choose_parts(method: str | None, target: bool, translation: bool, translator
     if translation and translator:
         raise ValueError("Give either the translation or a translator that makes it, not both.")
     present = {name for name, given in {"target": target, "translation": translation or translator}.items() if given}
-    if method is None and present:
-        suited = [part.name for part in METHODS.values() if not part.needs or present & set(part.needs)]
-        raise ValueError(f"Name a method, since adapting can also harm. With this data: {', '.join(suited)}.")
-    parts = find_parts(method or "source-only")
+    parts = find_parts(method or "auto")
+    if parts == [METHODS["auto"]] and not present:  # there is nothing to adapt to
+        return [METHODS["source-only"]]
     for part in parts:
         if part.needs and not present & set(part.needs):
             raise ValueError(f"{part.name} needs data given as {' or '.join(f'--{role}' for role in part.needs)}.")
@@ -186,6 +192,22 @@ def with_translations(corpora: Corpora, translator: str | Translator, shift: Shi
     if not translations:
         raise DataError(f"{translator.name} translated none of the source. Choose another translator.")
     return replace(corpora, source=source, translation=translations)
+
+
+def _save(run: Run, baseline: Any, tokenizer: Any, data: Data) -> None:
+    """An earlier run's baseline and report go first, so that they are never taken for this model's."""
+    folder: Any = run.output_dir
+    remove_checkpoint(folder / BASELINE_FOLDER)
+    (folder / REPORT).unlink(missing_ok=True)
+    save_checkpoint(run.model, tokenizer, folder, {RUN_FILE: run.to_json(), CARD: write_card(run, run.model.config)})
+    if baseline is not None:
+        save_checkpoint(baseline, tokenizer, folder / BASELINE_FOLDER, {CARD: write_card(None, baseline.config)})
+    sides = {"source": data.source.validation or data.source.train, "target": data.target}
+    if data.target is None and data.translation is not None:
+        sides["translation"] = data.translation.validation or data.translation.train
+    sample = look_at(baseline, run.model, tokenizer, {name: each for name, each in sides.items() if each is not None})
+    write_text(folder / REPORT, render(run, sample))
+    logger.info(f"Report: {folder / REPORT}")
 
 
 def _shareable(name: Any, instead: str) -> str:
@@ -219,8 +241,4 @@ def _score_held_out(run: Run, data: Data) -> None:
         "target dev set": data.target_dev,
     }
     given = {name: examples for name, examples in held_out.items() if examples is not None}
-    chosen = next((fit.validation for fit in reversed(run.fits) if fit.validation), None)
-    scores = {}
-    if chosen:  # the threshold again, since fine-tuning or an ensemble changes the probabilities
-        scores[chosen], run.model.config.threshold = validate(run.model, given[chosen], choose_threshold=True)
-    run.scores = {name: scores.get(name) or validate(run.model, examples)[0] for name, examples in given.items()}
+    run.scores = {name: validate(run.model, examples)[0] for name, examples in given.items()}

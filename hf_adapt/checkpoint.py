@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from hf_adapt.messages import no_weight_bars
 from hf_adapt.tasks import SPANS, is_syntax, model_class_of, task_of
 
 CONFIG, RUN_FILE, CARD = "config.json", "run.json", "README.md"
+BASELINE_FOLDER = "source-only"  # beside a model that `auto` adapted
 STAGING = ".saving"
 CODE = sorted(path for path in Path(modeling.__file__).parent.glob("*.py") if path.name != "__init__.py")
 NEEDS_PACKAGE = Path(syntax.__file__).with_name("needs_package.py")  # what a syntax checkpoint has instead
@@ -50,6 +52,15 @@ def save_checkpoint(model: Any, tokenizer: Any, folder: Path, texts: Mapping[str
         raise OSError(f"Cannot save the model to {folder}: {error}") from error
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+
+
+def remove_checkpoint(folder: Path) -> None:
+    """Remove a model of ours, and leave any other file."""
+    if (folder / CONFIG).is_file() and '"hf_adapt' in (folder / CONFIG).read_text(encoding="utf-8", errors="replace"):
+        for name in (*OWN_FILES, NEEDS_PACKAGE.name):
+            (folder / name).unlink(missing_ok=True)
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def _reference(definition: type) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hf_adapt.evaluation.tables import format_table, points
+from hf_adapt.verdict import Verdict
 
 
 @dataclass
@@ -40,6 +41,7 @@ class Run:
     scores: dict[str, dict[str, float]] = field(default_factory=dict)
     measures: dict[str, float] = field(default_factory=dict)  # by name, such as the effective sample size
     leaked: int = 0  # test records that are also in the labelled training data
+    verdict: Verdict | None = None  # what `auto` decided
     output_dir: Path | None = None  # not saved
     model: Any = field(default=None, repr=False, compare=False)  # not saved
 
@@ -48,6 +50,11 @@ class Run:
         """What `mada-weight` or `mapda` learned. A low weight says that the label seems rare in the target."""
         return next((fit.findings["class_weights"] for fit in self.fits if "class_weights" in fit.findings), None)
 
+    @property
+    def main_score(self) -> str:
+        """What micro F1 is to people."""
+        return "accuracy" if self.task == "text" and not self.negative_label else "micro F1"
+
     def to_json(self) -> str:
         saved = {name: value for name, value in vars(self).items() if name not in ("output_dir", "model")}
         return json.dumps(saved, default=asdict, indent=1, ensure_ascii=False) + "\n"
@@ -55,22 +62,17 @@ class Run:
     @classmethod
     def from_json(cls, text: str) -> "Run":
         saved = json.loads(text)
-        return cls(**saved | {"fits": [FitSummary(**fit) for fit in saved["fits"]]})
+        verdict = saved.get("verdict") and Verdict.from_dict(saved["verdict"])
+        return cls(**saved | {"fits": [FitSummary(**fit) for fit in saved["fits"]], "verdict": verdict})
 
     def __str__(self) -> str:
         parts = [
             f"Trained {self.method} on {self.encoder}" + (f", saved in {self.output_dir}." if self.output_dir else ".")
         ]
+        parts += [str(self.verdict)] * (self.verdict is not None)
         if self.scores:
             rows = [[name, points(row["micro_f1"]), points(row["macro_f1"])] for name, row in self.scores.items()]
-            parts.append(
-                format_table(
-                    [
-                        ["", "accuracy" if self.task == "text" and not self.negative_label else "micro F1", "macro F1"],
-                        *rows,
-                    ]
-                )
-            )
+            parts.append(format_table([["", self.main_score, "macro F1"], *rows]))
         if weights := self.class_weights:
             rows = [[label, f"{weights[label]:.2f}"] for label in sorted(weights, key=weights.__getitem__)[::-1]]
             parts.append(format_table([["label", "class weight"], *rows]))
@@ -78,6 +80,10 @@ class Run:
         notes += [f"{name[0].upper()}{name[1:]}: {value:,.4g}." for name, value in self.measures.items()]
         if self.leaked:
             notes.append(f"{self.leaked:,} test records are also in the training data, so the score may be too high.")
-        if self.method != "source-only" and not any(name.startswith("target") for name in self.scores):
+        if self.verdict and self.verdict.adapted:
+            notes.append(
+                f"To confirm it, label about 100 target records and run: hf-adapt evaluate {self.output_dir or 'MODEL'} FILE"
+            )
+        elif self.method not in ("source-only", "auto") and not any(name.startswith("target") for name in self.scores):
             notes.append("No score here is on real target data, so none shows whether adapting helped.")
         return "\n\n".join(parts + (["\n".join(notes)] if notes else []))

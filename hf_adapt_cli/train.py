@@ -60,7 +60,7 @@ def training_options(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--method", help=f"{', '.join(hf_adapt.METHODS)}; join a stage and an objective with +")
+    parser.add_argument("--method", help=f"{', '.join(hf_adapt.METHODS)}; join parts with +. Default: auto.")
     add_training_flags(parser, required=("source",))
 
 

@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 
 from dataset_scripts import DataError, Record
 from dataset_scripts.guesses import score_of
-from hf_adapt.evaluation.leakage import _digest
+from hf_adapt.evaluation.leakage import digest_text
 from hf_adapt.messages import logger
 from hf_adapt.modeling.relation_encoding import MAX_ENTITIES
 from hf_adapt.modeling.relation_pipeline import LISTED_ONLY
-from hf_adapt.modeling.span_encoding import _UNSPACED
+from hf_adapt.modeling.span_encoding import UNSPACED
 from hf_adapt.tasks import RELATIONS, task_of
 
 MAX_COUNTED = 200_000  # distinct words or patterns; beyond it the rarer half is forgotten
 _OF_ANSWERS = ("probabilities", "suggestion", "exhaustive", "beyond_limits")
-_WORD = re.compile(rf"{_UNSPACED.pattern}|(?:(?!{_UNSPACED.pattern})\w)+")
+_WORD = re.compile(rf"{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern})\w)+")
 
 
 class Pick(NamedTuple):
@@ -66,9 +66,9 @@ def forget_rare(counts: Counter) -> list[Any]:
 def identity(record: Record, config: Any) -> bytes:
     """Case and spacing make no new record, but other entities in the same text do, for relations."""
     if task_of(config) is not RELATIONS:
-        return _digest(record)
-    names = [_digest({"text": record["text"][each["start"] : each["end"]]}) for each in record.get("entities", ())]
-    return hashlib.blake2b(b"".join([_digest(record), *names]), digest_size=16).digest()
+        return digest_text(record)
+    names = [digest_text({"text": record["text"][each["start"] : each["end"]]}) for each in record.get("entities", ())]
+    return hashlib.blake2b(b"".join([digest_text(record), *names]), digest_size=16).digest()
 
 
 def new_records(pool: Iterable[Record], source: Iterable[Record], config: Any) -> Iterator[Record]:

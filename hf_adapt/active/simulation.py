@@ -81,11 +81,11 @@ class _Rounds:
     pipes: dict[tuple[int, ...], Any] = field(default_factory=dict)  # the first model and the latest
 
     def run(self, strategy: str, budgets: list[int], patterns: PatternOptions | None) -> Iterator[Step]:
-        key, seed = _digest(self.source, self.pool, self.test, self.options), self.options["seed"]
+        key, seed = digest_text(self.source, self.pool, self.test, self.options), self.options["seed"]
         labelled: list[int] = []
         for budget in [0, *budgets]:
             if budget:  # the strategies share their start
-                key = _digest(key, strategy, patterns, budget)
+                key = digest_text(key, strategy, patterns, budget)
             path = self.folder / f"{strategy if budget else 'start'}-{budget}-seed{seed}-{key}.json"
             if not path.exists():
                 logger.info(f"{strategy}, seed {seed}: {budget:,} records.")
@@ -120,5 +120,5 @@ class _Rounds:
         return self.pipes[key]
 
 
-def _digest(*parts: Any) -> str:
+def digest_text(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]

@@ -12,7 +12,7 @@ import numpy as np
 from dataset_scripts import Record
 from hf_adapt.active.pool import Pick, words_of
 from hf_adapt.modeling.inference import predict_probabilities
-from hf_adapt.modeling.record_pipeline import _chunks
+from hf_adapt.modeling.record_pipeline import in_chunks
 
 SHORTLIST, SHORTLIST_PER_PICK = 5000, 10
 DECAY = 0.5  # of a word's worth, with each pick that has it
@@ -27,7 +27,7 @@ def pick_uncertain(pipe: Any, pool: Iterable[Record], source: Sequence[Record], 
 def with_doubts(pipe: Any, pool: Iterable[Record]) -> Iterator[tuple[float, Record]]:
     """A record's doubt is the number of its units that the model expects to get wrong."""
     first_row = 1
-    for chunk in _chunks(pool):
+    for chunk in in_chunks(pool):
         encoded = pipe.preprocess(chunk, first_row)
         wrong = 1 - predict_probabilities(pipe.model, encoded).max(1)
         yield from zip(np.bincount(encoded.keys[:, 0], wrong, len(chunk)).tolist(), chunk, strict=True)

@@ -24,12 +24,12 @@ class Leakage:
 
 def count_leakage(test: Iterable[Record], training: Iterable[Record]) -> Leakage:
     """Count test records whose text, or bag of words, is a training record's. Labels, case and spacing are ignored."""
-    seen = set(map(_digest, training))
-    leaked = Counter(_digest(record) in seen for record in test)
+    seen = set(map(digest_text, training))
+    leaked = Counter(digest_text(record) in seen for record in test)
     return Leakage(leaked[True], leaked.total())
 
 
-def _digest(record: Record) -> bytes:
+def digest_text(record: Record) -> bytes:
     """A digest, so that a large corpus's text need not stay in memory."""
     if record.get("text") is None:
         content = repr(sorted(zip(record["terms"], map(float, record["counts"]), strict=True)))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hf_adapt.methods.auto import AUTO
 from hf_adapt.methods.dann import DANN
 from hf_adapt.methods.fit import Part
 from hf_adapt.methods.gan import GAN
@@ -9,7 +10,7 @@ from hf_adapt.methods.mada import MADA
 from hf_adapt.methods.mapda import MADA_WEIGHT, MAPDA
 from hf_adapt.methods.mlm import MLM
 from hf_adapt.methods.projections import AUTOENCODER, CORAL, SCL, TERM_SCALING
-from hf_adapt.methods.self_training import SELF_TRAINING
+from hf_adapt.methods.self_training import LABEL_SHIFT, SELF_TRAINING
 from hf_adapt.methods.source_only import SOURCE_ONLY
 from hf_adapt.methods.translate_train import TRANSLATE_TRAIN
 from hf_adapt.methods.weightings import KEYWORD_WEIGHTS, NAIVE_BAYES, ULSIF
@@ -17,10 +18,10 @@ from hf_adapt.methods.weightings import KEYWORD_WEIGHTS, NAIVE_BAYES, ULSIF
 METHODS = {
     part.name: part
     for part in (
-        *(SOURCE_ONLY, TRANSLATE_TRAIN, MLM),
+        *(AUTO, SOURCE_ONLY, TRANSLATE_TRAIN, MLM),
         *(KEYWORD_WEIGHTS, NAIVE_BAYES, ULSIF),
         *(TERM_SCALING, SCL, AUTOENCODER, CORAL),
-        SELF_TRAINING,
+        *(LABEL_SHIFT, SELF_TRAINING),
         *(DANN, GAN, MADA, MADA_WEIGHT, MAPDA),
     )
 }
@@ -31,6 +32,8 @@ def find_parts(method: str) -> list[Part]:
     for name in sorted(names - METHODS.keys()):
         raise ValueError(f"There is no method {name!r}. Choose from {', '.join(METHODS)}.")
     parts = [part for name, part in METHODS.items() if name in names]
+    if AUTO in parts and len(parts) > 1:
+        raise ValueError("auto chooses its own parts, so it does not combine with others.")
     for kind in {part.kind for part in parts} - {"stage"}:
         if len(alike := [part.name for part in parts if part.kind == kind]) > 1:
             raise ValueError(f"{' and '.join(alike)} do not combine: a method has at most one {kind}.")

@@ -1,38 +1,30 @@
-"""A bag-of-words model of the same texts, as a second opinion for a neural text classifier."""
+"""A bag-of-words model of the same texts, as a second opinion for another text classifier."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from dataset_scripts import DataError
 from hf_adapt.building.factory import build
-from hf_adapt.data.bags import count_matrix
 from hf_adapt.data.examples import encode_unlabelled
 from hf_adapt.data.splits import Corpora
 from hf_adapt.methods.fit import Context, Fit
 from hf_adapt.options import ModelOptions
-from hf_adapt.tasks import TEXT, task_of
 
-MIN_COVERAGE = 0.6  # of the target's terms by the source's; below it, as in another language, words say too little
-WEIGHT = 0.6  # beside the neural model's 1
+WEIGHT = 0.6  # beside the other model's 1
 
 
 def bag_view(context: Context, fit: Fit) -> tuple[Context, Fit] | None:
-    """The same data for an untrained linear `bow` model, or None where it would be no use."""
-    config, target = fit.model.config, context.data.target
-    if task_of(config) is not TEXT or config.encoder_type == "bow" or target is None:
-        return None
-    records = [fit.source.records[index] for index in fit.source.encoded.keys[:, 0]]
+    """The same data for an untrained linear `bow` model, or None where there can be none."""
+    records, unread = ([each.records[i] for i in each.encoded.keys[:, 0]] for each in (fit.source, context.target))
     try:
-        model, tokenizer, _ = build(Corpora(records, list(target.records)), ModelOptions(task="text", encoder="bow"))
-    except DataError:  # too few texts for a vocabulary
+        model, tokenizer, _ = build(Corpora(records, unread), ModelOptions(task="text", encoder="bow"))
+    except ValueError:  # too few texts for a vocabulary, or one label
+        return None
+    if model.config.labels != fit.model.config.labels:
         return None
     source = replace(encode_unlabelled(model, tokenizer, records, "source"), labels=fit.source.labels)
-    bags = encode_unlabelled(model, tokenizer, target.records, "target")
-    in_source, in_target = count_matrix(model, source).getnnz(0) > 0, count_matrix(model, bags).getnnz(0)
-    if model.config.labels != config.labels or in_target[in_source].sum() <= MIN_COVERAGE * in_target.sum():
-        return None
+    bags = encode_unlabelled(model, tokenizer, unread, "target")
     return replace(context, data=replace(context.data, target=bags)), Fit("bow view", model, source, None, main=False)
 
 

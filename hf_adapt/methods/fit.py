@@ -1,7 +1,8 @@
 """A method is a sequence of fits, made by parts that each change the fit they are given or add others."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hf_adapt.data.examples import Examples
@@ -9,6 +10,7 @@ from hf_adapt.data.splits import Data
 from hf_adapt.methods.objective import Objective
 from hf_adapt.modeling.configuration import WORD_ENCODERS
 from hf_adapt.options import MethodOptions
+from hf_adapt.verdict import Verdict
 
 FIRST = "source"  # the name of the fit that a method starts from
 LINEAR, PERCEPTRON = "bow with the logistic or svm classifier", "bow with the perceptron classifier"
@@ -29,11 +31,28 @@ class Fit:
     source_model: Any = None  # a frozen model that reads the source instead; the target then sets the epoch
     frozen: tuple[str, ...] = ()  # "encoder", "head"
     effort: float = 1.0  # its share of the usual epochs
+    keep_last: bool = False  # the held-out source then only calibrates; a target dev set still chooses
     main: bool = True  # False for a fit that only serves others: it gets no target labels and is never pushed
     recolour: Callable[[Any], Any] | None = None  # changes a linear fit's training matrix
 
 
 Train = Callable[[Fit], Any]  # runs a fit and returns the trained model
+
+
+def copy_model(model: Any, share: bool = False) -> Any:
+    """A copy with its own config. It shares the weights that never change or, with `share`, all of them."""
+    kept = [each for each in model.parameters() if share or not each.requires_grad]
+    if model.config.freeze_embeddings:
+        kept += [member.encoder.get_input_embeddings().weight for member in model.members]
+    return deepcopy(model, {id(each): each for each in kept})
+
+
+@dataclass
+class Outcome:
+    """What a method leaves beside its model."""
+
+    verdict: Verdict | None = None
+    baseline: Any = None  # the source-only model, if another was kept
 
 
 @dataclass(frozen=True)
@@ -46,6 +65,14 @@ class Context:
     predict: Callable[[Any, Examples], Any]  # a model's [U, K] probabilities, the same in every process
     measures: dict[str, float]  # figures to report with the run
     train: Train  # runs exactly the fit it is given, where `proceed` lets the later parts act on it first
+    estimate_seconds: Callable[[Fit], float]  # of a neural fit; the same in every process, and after resuming
+    outcome: Outcome = field(default_factory=Outcome)
+
+    @property
+    def target(self) -> Examples:
+        """For the parts that need one."""
+        assert self.data.target is not None
+        return self.data.target
 
 
 @dataclass(frozen=True)

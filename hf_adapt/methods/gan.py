@@ -1,6 +1,5 @@
 """The cross-lingual GAN: a target encoder learns to imitate the features of a frozen source encoder."""
 
-from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +7,7 @@ import torch
 from torch import Tensor
 
 from hf_adapt.methods.adversary import Adversarial, as_source, as_target, discriminator
-from hf_adapt.methods.fit import NEURAL, Context, Fit, Part, Train
+from hf_adapt.methods.fit import NEURAL, Context, Fit, Part, Train, copy_model
 from hf_adapt.methods.objective import Phase, Step, Units, classification_loss
 from hf_adapt.options import MethodOptions
 
@@ -38,15 +37,9 @@ class Gan(Adversarial):
         }
 
 
-def frozen_copy(model: Any) -> Any:
-    """A copy that shares the weights which never change, such as a large table of word vectors."""
-    shared = {id(parameter): parameter for parameter in model.parameters() if not parameter.requires_grad}
-    return deepcopy(model, shared).requires_grad_(False)
-
-
 def apply(context: Context, fit: Fit, proceed: Train) -> Any:
     model = proceed(fit)
-    second = replace(fit, name="gan", model=model, source_model=frozen_copy(model), objective=Gan)
+    second = replace(fit, name="gan", model=model, source_model=copy_model(model).requires_grad_(False), objective=Gan)
     translation, target = context.data.translation, context.data.target
     if translation is None:
         return context.train(replace(second, target=target, frozen=("head",)))

@@ -58,8 +58,7 @@ class MaskedModel(nn.Module):
 
 
 def apply(context: Context, fit: Fit, proceed: Train) -> Any:
-    target = context.data.target
-    assert target is not None
+    target = context.target
     language_model, has_head = load_masked_language_model(context.encoder, context.tokenizer)
     texts = target.select(np.unique(target.encoded.rows, return_index=True)[1])
     model = MaskedModel(fit.model, language_model, context.tokenizer)

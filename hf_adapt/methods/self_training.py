@@ -1,48 +1,126 @@
-"""Self-training on the surest target units of each class.
+"""Self-training on the surest target units.
 
 Plain self-training drifts towards the class that the model already favours. Here the target's mix of labels is
-estimated once, from the source model, and each round's guesses are made to follow it. A network's bias in a new domain
-looks like a change of that mix, so for whole texts a bag-of-words model estimates it, and shares in the guesses.
+estimated once, and each round's guesses are held to it. A network's bias in a new domain looks like a change of that
+mix, so where it can, a model of the shared words makes the estimate.
 """
 
-from copy import deepcopy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.optimize import nnls
 
 from hf_adapt.data.bags import is_linear
 from hf_adapt.data.examples import Examples
 from hf_adapt.methods.bag_view import bag_view, with_view
-from hf_adapt.methods.fit import FIRST, Context, Fit, Part, Train
+from hf_adapt.methods.fit import FIRST, Context, Fit, Part, Train, copy_model
 from hf_adapt.methods.projections import term_scaling
+from hf_adapt.shift.guessing import SpanGuesser, guess_pairs, guess_texts
+from hf_adapt.shift.label_mix import (
+    OWN_GUESSES,
+    Mix,
+    estimate_shares,
+    estimate_span_mix,
+    given_mix,
+    guessed_mix,
+    labelled_mix,
+    reconcile,
+    shift_towards,
+)
+from hf_adapt.shift.words import Words
+from hf_adapt.tasks import RELATIONS, SPANS, TEXT, task_of
 
-MIN_HELD_OUT = 50  # units for each class; with fewer, a network's confusions are too noisy to invert
-LINEAR_ROUNDS, NEURAL_ROUNDS = (0.5, 0.8), (0.8,)  # the share of each guessed class that a round trains on
+BAG_ROUNDS, FRACTION = (0.5, 0.8), 0.8  # the share of each guessed class that a round trains on
+ROUNDS = {TEXT.name: 1, RELATIONS.name: 1, SPANS.name: 2}
+EFFORT = 0.25  # of a round that goes on from the trained model
+BAG_BASIS = "a bag-of-words model, corrected for its errors on the source"
 
 
-def estimate_shares(held_guesses: np.ndarray, held_labels: np.ndarray, guesses: np.ndarray, prior: np.ndarray) -> Any:
-    """Black-box shift estimation (Lipton et al. 2018), pulled to the source's mix where the evidence is thin."""
-    identity = np.eye(len(prior))
-    confusion = identity[held_guesses].T @ identity[held_labels] + 1e-6 * identity  # for a class with no held-out unit
-    pull = np.sqrt(0.01 + 30 / len(guesses))
-    system = np.vstack([confusion / confusion.sum(0), pull * identity])
-    shares = nnls(system, np.append(identity[guesses].mean(0), pull * prior))[0] + 1e-3
-    return shares / shares.sum()
+@dataclass(frozen=True)
+class Belief:
+    """What is believed of the target, once the source-only model has read it."""
+
+    probabilities: np.ndarray
+    mix: Mix
+    same_language: bool
+    view: np.ndarray | None = None  # the probabilities of a bag-of-words model
 
 
-def surest_guesses(probabilities: np.ndarray, shares: np.ndarray, fraction: float) -> tuple[np.ndarray, np.ndarray]:
-    """The chosen units and their labels, after shifting each class's scores until it wins its share of the units."""
-    scores = np.log(probabilities + 1e-30)
-    for _ in range(10):
-        for label, share in enumerate(shares):
-            scores[:, label] -= np.quantile(scores[:, label] - np.delete(scores, label, axis=1).max(1), 1 - share)
-    guesses, margins = scores.argmax(1), np.diff(np.sort(scores)[:, -2:]).ravel()
-    surest = np.argsort(-margins, kind="stable")
-    by_class = [surest[guesses[surest] == label] for label in range(len(shares))]
-    chosen = np.sort(np.concatenate([units[: int(fraction * len(units))] for units in by_class]))
-    return chosen, guesses[chosen]
+def is_bag(config: Any) -> bool:
+    return is_linear(config) and task_of(config) is TEXT
+
+
+def teach_bag(context: Context, fit: Fit, proceed: Train, own: np.ndarray | None = None) -> tuple[Any, Mix]:
+    """A linear model is quick to fit, so it spares a quarter of the source to learn its own confusions first.
+
+    `own` is the mix of another model's guesses.
+    """
+    target, config, source = context.target, fit.model.config, _balanced(fit.source)
+    held = _every_fourth(source.labels[:, 0])
+    model = proceed(replace(fit, source=source.select(~held)))
+    if (prior := context.options.target_prior) is not None:
+        mix = given_mix(prior, source, target, config)
+    else:
+        known = np.bincount(source.labels[:, 0], minlength=config.num_labels) / len(source)
+        held_guesses, guesses = (context.predict(model, each).argmax(1) for each in (source.select(held), target))
+        mix = Mix(known, estimate_shares(held_guesses, source.labels[held, 0], guesses, known), BAG_BASIS)
+        mix = mix if own is None else reconcile(mix, own)
+    for fraction in BAG_ROUNDS:
+        guessed = guess_texts(target, context.predict(model, target), mix.target, fraction)
+        model = proceed(replace(fit, name=_name(fit), source=source.join(guessed)))
+    return model, mix
+
+
+def believe(context: Context, fit: Fit, model: Any, words: Words | None = None) -> Belief:
+    """`model` is the trained model of `fit`."""
+    config, target = model.config, context.target
+    words = words or Words.of(fit.source, target)
+    probabilities, view = context.predict(model, target), None
+    mix = Mix(labelled_mix(fit.source, config), own := guessed_mix(probabilities, config), OWN_GUESSES)
+    if task_of(config) is SPANS:
+        mix = estimate_span_mix(probabilities, fit.source, words, config)
+    elif task_of(config) is TEXT and words.same_language and (bags := bag_view(context, fit)):
+        inner, bag_fit = bags
+        bag, mix = term_scaling(inner, bag_fit, lambda scaled: teach_bag(inner, scaled, inner.train, own))
+        view = inner.predict(bag, inner.target)
+    if (prior := context.options.target_prior) is not None:
+        mix = given_mix(prior, fit.source, target, config)
+    return Belief(probabilities, mix, words.same_language, view)
+
+
+def teach(context: Context, fit: Fit, model: Any, belief: Belief, proceed: Train) -> Any:
+    """Train on the source and the guesses. `fit.model` is untrained, and `model` is trained and may be changed.
+
+    A text classifier starts afresh, since it has few units and would keep its own errors. The others go on.
+    """
+    config, target, mix, probabilities = model.config, context.target, belief.mix, belief.probabilities
+    task = task_of(config)
+    guess_spans = SpanGuesser(fit.source, target, mix, belief.same_language) if task is SPANS else None
+    student = replace(fit, name=_name(fit))
+    if task is not TEXT:  # the held-out source would favour the epochs that have not yet adapted
+        student = replace(student, model=model, effort=fit.effort * EFFORT, keep_last=True)
+    for number in range(ROUNDS[task.name]):
+        probabilities = context.predict(model, target) if number else probabilities
+        if guess_spans:
+            guessed = guess_spans(probabilities, config)
+        elif task is RELATIONS:
+            guessed = guess_pairs(target, probabilities, mix, config, FRACTION)
+        else:
+            joint = probabilities if belief.view is None else with_view(probabilities, belief.view)
+            guessed = guess_texts(target, joint, mix.target, FRACTION)
+        model = proceed(replace(student, source=fit.source.join(guessed)))
+    return model
+
+
+def follow_mix(model: Any, probabilities: np.ndarray, mix: Mix) -> np.ndarray:
+    """Shift the logits of the model that gave the target these probabilities. Returns the shift."""
+    shift = shift_towards(probabilities, mix, model.config)
+    model.config.logit_shift = shift.tolist() if shift.any() else None
+    return shift
+
+
+def _name(fit: Fit) -> str:
+    return "self-training" if fit.name == FIRST else f"{fit.name}, self-training"
 
 
 def _balanced(examples: Examples) -> Examples:
@@ -59,50 +137,29 @@ def _every_fourth(labels: np.ndarray) -> np.ndarray:
     return held
 
 
-def _teach(context: Context, fit: Fit, proceed: Train, view: Any = None) -> tuple[Any, np.ndarray]:
-    """The self-trained model and the target's estimated mix. `view` is another model's (probabilities, mix)."""
-    target, linear = context.data.target, is_linear(fit.model.config)
-    assert target is not None
-    untrained = fit.model if linear else deepcopy(fit.model)  # a linear model is always fitted afresh
-    source = first = _balanced(fit.source) if linear else fit.source
-    held = fit.validation
-    if linear or held is None:
-        mask = _every_fourth(source.labels[:, 0])
-        first, held = source.select(~mask), source.select(mask)
-    model = proceed(replace(fit, source=first))
-
-    probabilities = context.predict(model, target)
-    if view is not None:
-        probabilities, shares = with_view(probabilities, view[0]), view[1]
-    elif not linear and len(held) < MIN_HELD_OUT * model.config.num_labels:
-        shares = np.bincount(probabilities.argmax(1), minlength=model.config.num_labels) / len(target)
-    else:
-        prior = np.bincount(source.labels[:, 0], minlength=model.config.num_labels) / len(source)
-        held_guesses = context.predict(model, held).argmax(1)
-        shares = estimate_shares(held_guesses, held.labels[:, 0], probabilities.argmax(1), prior)
-    for number, fraction in enumerate(LINEAR_ROUNDS if linear else NEURAL_ROUNDS):
-        units, labels = surest_guesses(context.predict(model, target) if number else probabilities, shares, fraction)
-        guessed = replace(target.select(units), labels=labels[:, None])
-        name = "self-training" if fit.name == FIRST else f"{fit.name}, self-training"
-        model = proceed(replace(fit, name=name, model=untrained, source=source.join(guessed)))
-    return model, shares
-
-
-def _second_opinion(context: Context, fit: Fit) -> tuple[np.ndarray, np.ndarray] | None:
-    if (view := bag_view(context, fit)) is None:
-        return None
-    context, fit = view
-    model, shares = term_scaling(context, fit, lambda scaled: _teach(context, scaled, context.train))
-    assert context.data.target is not None
-    return context.predict(model, context.data.target), shares
-
-
-def apply(context: Context, fit: Fit, proceed: Train) -> Any:
-    model, shares = _teach(context, fit, proceed, _second_opinion(context, fit))
-    for label, share in zip(model.config.labels, shares.tolist(), strict=True):
-        if share >= 0.05:
-            context.measures[f"estimated target share of {label}"] = share
+def _finish(context: Context, model: Any, probabilities: np.ndarray, mix: Mix) -> Any:
+    follow_mix(model, probabilities, mix)
+    if task_of(model.config) is not SPANS:
+        for label, share in zip(model.config.labels, mix.target.tolist(), strict=True):
+            if share >= 0.05 and context.options.target_prior is None:
+                context.measures[f"estimated target share of {label}"] = share
     return model
 
 
-SELF_TRAINING = Part("self-training", "stage", apply, ("target",))
+def self_training(context: Context, fit: Fit, proceed: Train) -> Any:
+    if is_bag(fit.model.config):
+        model, mix = teach_bag(context, fit, proceed)
+    else:
+        afresh = replace(fit, model=copy_model(fit.model)) if task_of(fit.model.config) is TEXT else fit
+        belief = believe(context, afresh, model := proceed(fit))
+        model, mix = teach(context, afresh, model, belief, proceed), belief.mix
+    return _finish(context, model, context.predict(model, context.target), mix)
+
+
+def label_shift(context: Context, fit: Fit, proceed: Train) -> Any:
+    belief = believe(context, fit, model := proceed(fit))
+    return _finish(context, model, belief.probabilities, belief.mix)
+
+
+SELF_TRAINING = Part("self-training", "correction", self_training, ("target",))
+LABEL_SHIFT = Part("label-shift", "correction", label_shift, ("target",))

@@ -1,10 +1,9 @@
 """The three ways to use labelled target data. They wrap whichever method is chosen."""
 
-from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from hf_adapt.methods.fit import Context, Fit, Train
+from hf_adapt.methods.fit import Context, Fit, Train, copy_model
 
 MAX_REPEATS = 8
 
@@ -27,10 +26,9 @@ def after_method(context: Context, fit: Fit, proceed: Train) -> Any:
     if labelled is None or mode == "joint":
         return proceed(fit)
     if mode == "fine-tune":
-        return context.train(Fit("fine-tune", proceed(fit), labelled, None))
-    untrained = deepcopy(fit.model)
-    model = proceed(fit)
+        return context.train(Fit("fine-tune", copy_model(proceed(fit)), labelled, None))
     # Members share one configuration, so a second bow model needs the features that the method gave the first.
-    second = deepcopy(model) if model.config.encoder_type == "bow" else untrained
-    model.add_member(context.train(Fit("target-only", second, labelled, None)))
+    untrained = None if fit.model.config.encoder_type == "bow" else copy_model(fit.model)
+    model = proceed(fit)
+    model.add_member(context.train(Fit("target-only", untrained or copy_model(model), labelled, None)))
     return model

@@ -7,12 +7,16 @@ from hf_adapt.methods.fit import Context, Fit, Part, Train
 from hf_adapt.methods.gan import CITATION
 
 
-def apply(context: Context, fit: Fit, proceed: Train) -> Any:
+def on_translations(context: Context, fit: Fit) -> Fit:
     translation = context.data.translation
     assert translation is not None
     source = translation.train.join(fit.source if context.options.keep_source else None)
     changes: Any = {"validation": translation.validation, "validation_name": "held-out translations"}
-    return proceed(replace(fit, name="translate-train", source=source, **changes))
+    return replace(fit, name="translate-train", source=source, **changes)
+
+
+def apply(context: Context, fit: Fit, proceed: Train) -> Any:
+    return proceed(on_translations(context, fit))
 
 
 TRANSLATE_TRAIN = Part("translate-train", "stage", apply, ("translation",), CITATION)

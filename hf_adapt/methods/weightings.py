@@ -14,10 +14,9 @@ KANAMORI = "Kanamori, Hido and Sugiyama 2009. A Least-squares Approach to Direct
 
 def weighting_part(name: str, citation: str) -> Part:
     def apply(context: Context, fit: Fit, proceed: Train) -> Any:
-        assert context.data.target is not None
         used, record_of_unit = np.unique(fit.source.encoded.keys[:, 0], return_inverse=True)
         options: Any = {"alpha": context.options.ulsif_alpha, "seed": context.seed} if name == "ulsif" else {}
-        weights = sample_weights([fit.source.records[i] for i in used], context.data.target.records, name, **options)
+        weights = sample_weights([fit.source.records[i] for i in used], context.target.records, name, **options)
         context.measures[f"effective sample size (of {len(weights):,})"] = effective_sample_size(weights)
         weights = fit.source.weights * weights[record_of_unit]
         return proceed(replace(fit, source=replace(fit.source, weights=(weights / weights.mean()).astype(np.float32))))

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from transformers import AutoConfig, PreTrainedConfig
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 WORD_ENCODERS = ("cnn", "pcnn", "bilstm")
 CLASSIFIERS = ("logistic", "svm", "perceptron")
 
@@ -32,6 +32,8 @@ class TaskConfig(PreTrainedConfig):
     max_length: int = 256
     negative_label: str | None = None
     threshold: float | None = None  # the probability at which a label beats the negative class; None is argmax
+    temperature: float = 1.0  # divides the logits, so that their probabilities fit the held-out data
+    logit_shift: list[float] | None = None  # is added after that, for the target's mix of labels
     members: int = 1  # more than one is an ensemble, which averages their probabilities
 
     def __post_init__(self, **kwargs: Any) -> None:
@@ -40,6 +42,7 @@ class TaskConfig(PreTrainedConfig):
                 f"This checkpoint has format version {self.format_version}, and this hf_adapt reads versions up to "
                 f"{FORMAT_VERSION}. Upgrade hf_adapt to load it."
             )
+        self.format_version = FORMAT_VERSION  # version 1 only lacks fields, whose defaults are what it meant
         check_choice("encoder_type", self.encoder_type, self.encoder_types)
         if isinstance(self.encoder_config, dict):
             # An `*_implementation` entry can name a kernel on the Hub, which transformers would fetch and run.

@@ -32,8 +32,10 @@ def like_length_batches(encoded: Encoded, tokens: int, max_rows: int | None = No
         yield from np.split(group, np.flatnonzero(np.diff(batch_number)) + 1)
 
 
-def predict_logits(model: Any, encoded: Encoded, bf16: bool | None = None, max_rows: int | None = None) -> torch.Tensor:
-    """[U, K], on the CPU. By default bf16 runs where it is faster: on a Hub encoder, with the hardware for it."""
+def predict_units(
+    model: Any, encoded: Encoded, bf16: bool | None = None, max_rows: int | None = None, features: bool = True
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Logits and features, on the CPU. By default bf16 runs where it is faster: on a Hub encoder, with the hardware."""
     device = model.device
     if bf16 is None:
         bf16 = model.config.encoder_type == "hub" and has_fast_bf16(device)
@@ -43,12 +45,20 @@ def predict_logits(model: Any, encoded: Encoded, bf16: bool | None = None, max_r
         model.eval()
     with torch.no_grad(), torch.autocast(device.type, torch.bfloat16, enabled=bf16):
         logits = torch.empty(len(encoded), model.config.num_labels, device=device)
+        states = torch.empty(len(encoded), model.feature_size * features, device=device)
         for units in like_length_batches(encoded, tokens, max_rows):
             inputs = {name: values.to(device) for name, values in encoded.batch(units).items()}
-            logits[torch.from_numpy(units)] = model(**inputs).logits.float()
+            output, places = model(**inputs), torch.from_numpy(units)
+            logits[places] = output.logits.float()
+            if features:
+                states[places] = output.features.float()
     if was_training:
         model.train()
-    return logits.cpu()
+    return logits.cpu(), states.cpu()
+
+
+def predict_logits(model: Any, encoded: Encoded, bf16: bool | None = None, max_rows: int | None = None) -> torch.Tensor:
+    return predict_units(model, encoded, bf16, max_rows, features=False)[0]
 
 
 def predict_probabilities(model: Any, encoded: Encoded, **options: Any) -> np.ndarray:

@@ -15,7 +15,7 @@ CHUNK_PAIRS = 100_000
 MOSTLY_UNREADABLE = 0.5
 
 
-def _chunks(records: Iterable[Any]) -> Iterator[list[Record]]:
+def in_chunks(records: Iterable[Any]) -> Iterator[list[Record]]:
     chunk: list[Record] = []
     characters = pairs = 0
     for row, record in enumerate(records, 1):
@@ -77,7 +77,7 @@ class RecordPipeline(Pipeline):
 
     def stream(self, records: Iterable[Any], before: dict, during: dict, after: dict) -> Iterator[Record]:
         first_row = 1
-        for chunk in _chunks(records):
+        for chunk in in_chunks(records):
             encoded = self.preprocess(chunk, first_row, **before)
             yield from self.postprocess((chunk, encoded, self._forward(encoded, **during)), **after)
             first_row += len(chunk)

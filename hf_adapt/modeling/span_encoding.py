@@ -11,7 +11,7 @@ import numpy as np
 from .encoded import Encoded, Record, Tokenisation, texts_of
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: a span may end at any character.
-_UNSPACED = re.compile(
+UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U000323af]"
 )
 CONTEXT = 8  # a window's tokens in the first and last eighth are units of its neighbours
@@ -22,7 +22,7 @@ def inside_words(text: str) -> np.ndarray:
     codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
     is_letter = np.bincount(codes) > 0
     for code in np.flatnonzero(is_letter).tolist():
-        is_letter[code] = unicodedata.category(chr(code))[0] in "LMN" and not _UNSPACED.match(chr(code))
+        is_letter[code] = unicodedata.category(chr(code))[0] in "LMN" and not UNSPACED.match(chr(code))
     letters = np.pad(is_letter[codes], 1)
     return letters[:-1] & letters[1:]
 

@@ -93,6 +93,10 @@ class TaskModel(PreTrainedModel):
             logits = logits - math.log(len(outputs))
         if units is not None:
             features, logits = features[units], logits[units]
+        if self.config.temperature != 1:
+            logits = logits / self.config.temperature
+        if self.config.logit_shift is not None:
+            logits = logits + logits.new_tensor(self.config.logit_shift)
         loss = None
         if labels is not None:
             losses = functional.cross_entropy(logits, labels, reduction="none")

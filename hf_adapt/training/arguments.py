@@ -32,7 +32,7 @@ class AdaptationArguments(MethodOptions, TrainingArguments):
         least=0,
     )
     num_train_epochs: float | None = option(
-        None, "Epochs of each fit. Default: 20, or 4 on a Hub encoder; more on little data.", least=1e-9
+        None, "Epochs of each fit. Default: 20, 10 for spans, 4 on a Hub encoder; more on little data.", least=1e-9
     )
     per_device_train_batch_size: int | None = option(
         None, "Texts in a batch, on average. Default: 32, or 16 on a Hub encoder.", least=1

@@ -6,7 +6,7 @@ from typing import Any
 from transformers.trainer_utils import IntervalStrategy, SaveStrategy
 
 from hf_adapt.methods.fit import Fit
-from hf_adapt.modeling.configuration import WORD_ENCODERS
+from hf_adapt.modeling.configuration import WORD_ENCODERS, SpanConfig
 from hf_adapt.training.sampling import Batches
 
 MIN_UPDATES = 200  # on little data, the number of epochs grows to reach this
@@ -25,11 +25,12 @@ def fill_model_defaults(args: Any, config: Any) -> None:
 
 def fill_schedule(args: Any, fit: Fit, batches: Batches) -> None:
     if args.num_train_epochs is None:
-        usual = 4 if fit.model.config.encoder_type == "hub" else 20
+        config = fit.model.config  # a tagger learns from every token, and so needs fewer epochs
+        usual = 4 if config.encoder_type == "hub" else 10 if isinstance(config, SpanConfig) else 20
         updates = batches.steps_per_epoch // len(batches.phases)
         args.num_train_epochs = min(max(usual, math.ceil(MIN_UPDATES / updates)), MAX_EPOCH_FACTOR * usual)
     args.num_train_epochs *= fit.effort
-    if fit.validation is None:
+    if fit.validation is None or fit.keep_last:
         args.eval_strategy = IntervalStrategy.NO
     # Trainer ends an epoch after saving its last step, so resuming from that step would skip the evaluation.
     for name, kind in (("logging", IntervalStrategy), ("eval", IntervalStrategy), ("save", SaveStrategy)):

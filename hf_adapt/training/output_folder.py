@@ -6,6 +6,7 @@ from hf_adapt.training import resume
 from hf_adapt.training.arguments import AdaptationArguments
 
 STATES = "checkpoints"  # the resume state, with a subfolder for each fit
+ESTIMATE = "estimated-seconds.txt"  # in it too
 
 
 def check_output_folder(args: AdaptationArguments) -> None:
@@ -17,7 +18,7 @@ def check_output_folder(args: AdaptationArguments) -> None:
             raise FileNotFoundError(f"{chosen} holds no resume state. Give one like {STATES}/fit-1/checkpoint-100.")
         if Path(chosen).resolve().parent.parent != (folder / STATES).resolve():
             raise ValueError(f"{chosen} is not in {folder / STATES}. Resume into the folder of the run that saved it.")
-    resumable = (folder / STATES / "fit-1").is_dir()
+    resumable = (folder / STATES).is_dir()
     if folder.exists() and any(folder.iterdir()) and not (args.overwrite_output_dir or (chosen and resumable)):
         raise FileExistsError(
             f"{folder} is not empty. Choose another folder"
@@ -29,6 +30,7 @@ def check_output_folder(args: AdaptationArguments) -> None:
 def clear_old_states(args: AdaptationArguments) -> None:
     """A fresh run must not leave an earlier run's states for a later resume to find."""
     if args.should_save and not args.resume_from_checkpoint:
+        (Path(args.output_dir) / STATES / ESTIMATE).unlink(missing_ok=True)
         for fit in (Path(args.output_dir) / STATES).glob("fit-*"):
             for state in resume.saved_states(fit):
                 resume.discard(state)

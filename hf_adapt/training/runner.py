@@ -10,13 +10,16 @@ from typing import Any
 from hf_adapt.data.bags import is_linear
 from hf_adapt.data.examples import Examples
 from hf_adapt.data.splits import Data
+from hf_adapt.files import write_text
 from hf_adapt.methods.fit import FIRST, Context, Fit, Part, Train
 from hf_adapt.methods.target_labels import after_method, join_target_labels
 from hf_adapt.modeling.inference import predict_probabilities
 from hf_adapt.run import FitSummary
+from hf_adapt.tasks import is_syntax
 from hf_adapt.training.arguments import AdaptationArguments
+from hf_adapt.training.calibration import calibrate, forget_calibration
 from hf_adapt.training.linear import fit_linear
-from hf_adapt.training.output_folder import STATES
+from hf_adapt.training.output_folder import ESTIMATE, STATES
 from hf_adapt.training.trainer import AdaptationTrainer
 from hf_adapt.training.validation import agreed
 
@@ -26,26 +29,53 @@ class Runner:
         self, data: Data, encoder: str, tokenizer: Any, args: AdaptationArguments, callbacks: Sequence[Any] = ()
     ) -> None:
         self.data, self.tokenizer, self.args, self.callbacks = data, tokenizer, args, list(callbacks)
-        self.context = Context(data, args, args.seed, encoder, tokenizer, _predict, {}, self.train)
+        self.context = Context(data, args, args.seed, encoder, tokenizer, _predict, {}, self.train, self._estimate)
         self.fits: list[FitSummary] = []
+        self.validation: Examples | None = None  # of the latest fit that had any
 
     def run(self, model: Any, parts: Sequence[Part]) -> Any:
         proceed: Train = self.train
         for apply in reversed([after_method, *(part.apply for part in parts)]):
             proceed = partial(_call, apply, self.context, proceed)
-        return proceed(Fit(FIRST, model, self.data.source.train, self.data.source.validation))
+        model = proceed(Fit(FIRST, model, self.data.source.train, self.data.source.validation))
+        if self.data.target_labelled is not None and self.args.target_labelled_mode != "joint":
+            self._calibrate(model)  # again, since fine-tuning or an ensemble changes the probabilities
+        return model
 
     def train(self, fit: Fit) -> Any:
         if fit.main:
             fit = join_target_labels(self.context, fit)
         if fit.main and self.data.target_dev is not None:
-            fit = replace(fit, validation=self.data.target_dev, validation_name="target dev set")
+            fit = replace(fit, validation=self.data.target_dev, validation_name="target dev set", keep_last=False)
+        self.validation = fit.validation or self.validation
         self.fits.append(self._train_linear(fit) if is_linear(fit.model.config) else self._train_neural(fit))
         return fit.model
 
     def _train_linear(self, fit: Fit) -> FitSummary:
         """Every process fits the same model. It is quick, so a resumed run does it again."""
-        return FitSummary(fit.name, settings=fit_linear(fit, self.args, self.args.seed))
+        forget_calibration(fit.model.config)
+        summary = FitSummary(fit.name, settings=fit_linear(fit, self.args, self.args.seed))
+        if fit.validation is not None:
+            self._calibrate(fit.model)
+        return summary
+
+    def _calibrate(self, model: Any) -> None:
+        # A syntax model's own threshold is steadier than one from the held-out source.
+        if self.validation is not None and (self.data.target_dev or not is_syntax(model.config)):
+            calibrate(model, self.validation)
+
+    def _estimate(self, fit: Fit) -> float:
+        """A time budget makes the plan depend on the estimate, so a resumed run takes the first run's."""
+        path = Path(self.args.output_dir) / STATES / ESTIMATE
+        if self.args.resume_from_checkpoint and path.is_file():
+            return agreed(float(path.read_text()))
+        args = copy(self.args)
+        args.push_to_hub = False
+        seconds = agreed(AdaptationTrainer(fit=fit, args=args, processing_class=self.tokenizer).estimate_seconds())
+        if self.args.should_save and self.args.save_strategy != "no":
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_text(path, repr(seconds))
+        return seconds
 
     def _train_neural(self, fit: Fit) -> FitSummary:
         args = copy(self.args)
@@ -63,7 +93,7 @@ class Runner:
             name=fit.name,
             steps=trainer.state.global_step,
             kept_step=trainer.selection.kept_step,
-            validation=None if fit.validation is None else fit.validation_name,
+            validation=None if fit.validation is None or fit.keep_last else fit.validation_name,
             settings={
                 "learning_rate": trainer.args.learning_rate,
                 "epochs": round(trainer.state.max_steps / trainer.batches.steps_per_epoch, 2),

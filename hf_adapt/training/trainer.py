@@ -1,9 +1,10 @@
 """`AdaptationTrainer` runs one fit."""
 
 import math
+import time
 from collections import Counter
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from hf_adapt.messages import logger
 from hf_adapt.methods.fit import Fit
 from hf_adapt.modeling.inference import predict_logits
 from hf_adapt.training import resume
+from hf_adapt.training.calibration import calibrate, forget_calibration
 from hf_adapt.training.collapse import MIN_STEPS, CollapseError, check_finite, find_collapse
 from hf_adapt.training.defaults import fill_model_defaults, fill_schedule
 from hf_adapt.training.optimizer import clip_gradients, make_optimizer
@@ -31,8 +33,11 @@ from hf_adapt.training.sampling import Batches, Sharding
 from hf_adapt.training.selection import Selection
 from hf_adapt.training.single_fit import as_adaptation_arguments, make_examples, single_fit, tokenizer_of
 from hf_adapt.training.stock import StockClassifier, as_trainer_gives
-from hf_adapt.training.validation import agreed, score_logits, validate
+from hf_adapt.training.validation import agreed, score_logits
 from hf_adapt.training.wrapper import AdaptationModel
+
+TRIAL_BATCHES = 3
+BESIDE_GRADIENTS, STEP_SECONDS = 1.4, 0.002  # the optimizer, scoring and saving
 
 
 class AdaptationTrainer(ResumableTrainer):
@@ -103,8 +108,8 @@ class AdaptationTrainer(ResumableTrainer):
 
     def train(self, resume_from_checkpoint: Any = None, **kwargs: Any) -> TrainOutput:
         """`resume_from_checkpoint` is a folder of resume state, or True for the latest one if there is any."""
-        attention = self.wrapper.plain_attention() if self.args.device.type == "cpu" else nullcontext()
-        with self.wrapper.training_mode(self.fit.frozen, sparse=self.args.world_size == 1), attention:
+        forget_calibration(self.task_model.config)
+        with self._training_mode():
             folder = self.restore(resume_from_checkpoint or self.args.resume_from_checkpoint)
             self.model = self.wrapper
             try:
@@ -118,12 +123,34 @@ class AdaptationTrainer(ResumableTrainer):
                 self.wrapper.load_learned_state(self.selection.weights)
         self._judge()
         self.wrapper.shift_logits()
-        if self.fit.validation is not None and self.task_model.config.searches and not self.stock:
-            self.task_model.config.threshold = validate(self.task_model, self.fit.validation, choose_threshold=True)[1]
+        if self.fit.validation is not None and not self.stock:
+            calibrate(self.task_model, self.fit.validation)
         if self.pushes:
             self.save_model()  # first, so that a failed push loses nothing
             self.push_to_hub("End of training")
         return output
+
+    @contextmanager
+    def _training_mode(self) -> Iterator[None]:
+        attention = self.wrapper.plain_attention() if self.args.device.type == "cpu" else nullcontext()
+        with self.wrapper.training_mode(self.fit.frozen, sparse=self.args.world_size == 1), attention:
+            yield
+
+    def estimate_seconds(self) -> float:
+        """Of `train`, from the gradients of a few batches. No weight changes."""
+        args, rates = self.args, []
+        steps = args.max_steps if args.max_steps > 0 else args.num_train_epochs * self.batches.steps_per_epoch
+        with self._training_mode(), self.accelerator.autocast():
+            for index in range(TRIAL_BATCHES):
+                inputs, start = self._prepare_inputs(self.batches[index]), time.perf_counter()
+                loss: Any = sum(self.wrapper(inputs["phase"], 0.0, inputs.get("source"), inputs.get("target")).values())
+                loss.backward()
+                loss.item()  # waits for a GPU
+                rates.append((time.perf_counter() - start) / inputs["source"]["inputs"]["attention_mask"].sum().item())
+                self.wrapper.zero_grad()
+        encoded = self.fit.source.encoded
+        tokens = encoded.lengths[np.unique(encoded.rows)].sum() / self.batches.steps_per_epoch / args.world_size
+        return float(steps * (min(rates) * tokens * BESIDE_GRADIENTS + STEP_SECONDS))
 
     def _judge(self) -> None:
         total = sum(values.float().sum() for values in self.wrapper.learned_state().values())

@@ -105,7 +105,7 @@ def test_random_follows_its_seed(pipes):
 @pytest.mark.parametrize("strategy", ["uncertainty", "random"])
 def test_a_large_pool_is_not_kept(pipes, monkeypatch, strategy):
     monkeypatch.setattr(uncertainty, "SHORTLIST", 20)
-    monkeypatch.setattr(uncertainty, "_chunks", lambda records: ([record] for record in records))
+    monkeypatch.setattr(uncertainty, "in_chunks", lambda records: ([record] for record in records))
     monkeypatch.setattr(pools.Seen, "BITS", 2**20)
     pool = ({"text": f"ada sees {number} maps", "notes": f"{number:100000}"} for number in range(150))  # 15 MB
     tracemalloc.start()

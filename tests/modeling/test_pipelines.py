@@ -72,7 +72,9 @@ def test_with_all_pairs_it_finds_the_relations_that_hold_by_a_threshold_from_hel
     assert hf_adapt.evaluate(pipe, records).scores["micro_f1"] > 0.9
     bare = {name: records[0][name] for name in ("text", "entities")}
     assert pipe(bare)["relations"] == pipe(records[0])["relations"]
-    assert len(pipe(bare, threshold=0)["relations"]) == len(bare["entities"]) * (len(bare["entities"]) - 1)
+    assert len(pipe(bare, threshold=0, type_pairs="all")["relations"]) == len(bare["entities"]) * (
+        len(bare["entities"]) - 1
+    )
 
 
 def test_a_bag_of_counted_terms_predicts_as_its_text_does(trained):

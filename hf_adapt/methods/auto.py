@@ -1,0 +1,82 @@
+"""`auto`: train the source-only model, try what suits the shift, and keep an adapted model only on evidence."""
+
+from dataclasses import replace
+from typing import Any
+
+from hf_adapt.messages import logger
+from hf_adapt.methods.auto_judge import Judge
+from hf_adapt.methods.auto_plan import LABEL_SHIFT, SELF_TRAINING, TRANSLATE_TRAIN, describe, make_plan
+from hf_adapt.methods.fit import Context, Fit, Part, Train, copy_model
+from hf_adapt.methods.projections import term_scaling
+from hf_adapt.methods.self_training import Belief, believe, follow_mix, is_bag, teach, teach_bag
+from hf_adapt.methods.translate_train import on_translations
+from hf_adapt.shift.diagnosis import describe_mix
+from hf_adapt.shift.label_mix import guessed_mix, shifted
+from hf_adapt.shift.words import Words
+from hf_adapt.tasks import TEXT, task_of
+from hf_adapt.verdict import Diagnosis
+
+ALIKE = 0.65  # a separability below which there is no shift to speak of
+MIN_TARGET = 50  # records
+
+
+def apply(context: Context, fit: Fit, proceed: Train) -> Any:
+    plan = make_plan(context, fit)
+    context = replace(context, data=replace(context.data, target=plan.target))
+    words = diagnosis = None
+    if plan.target is not None:
+        words = Words.of(fit.source, plan.target)
+        diagnosis = Diagnosis(words.separability(), words.coverage)
+        if reason := _needless(context, words, diagnosis):
+            plan = plan.without(reason, LABEL_SHIFT, SELF_TRAINING)
+    logger.info(describe(plan))
+
+    afresh = TRANSLATE_TRAIN in plan.steps or (SELF_TRAINING in plan.steps and task_of(fit.model.config) is TEXT)
+    untrained = copy_model(fit.model) if afresh else None
+    judge = Judge(context, fit, model := proceed(fit), words)
+    prefix = ""
+    if TRANSLATE_TRAIN in plan.steps:
+        translated = on_translations(context, replace(fit, model=copy_model(untrained)))
+        if judge.weigh_translated(TRANSLATE_TRAIN, student := proceed(translated)):
+            fit, model, prefix = translated, student, f"{TRANSLATE_TRAIN}+"
+            words = words and Words.of(fit.source, context.target)
+    if diagnosis and LABEL_SHIFT in plan.steps:
+        fit = replace(fit, model=untrained or model)
+        if is_bag(model.config) and SELF_TRAINING in plan.steps:
+            own = guessed_mix(probabilities := context.predict(model, context.target), model.config)
+            student, mix = term_scaling(context, fit, lambda scaled: teach_bag(context, scaled, proceed, own))
+            belief = Belief(probabilities, mix, True)
+        else:
+            student, belief = None, believe(context, fit, model, words)
+        describe_mix(diagnosis, belief.mix, fit.source, context.target, model.config)
+        if belief.mix.doubt and context.data.target_dev is None:
+            return judge.decide(diagnosis, plan.without(belief.mix.doubt, LABEL_SHIFT, SELF_TRAINING).skipped)
+        _offer(judge, prefix + LABEL_SHIFT, copy_model(model, share=True), belief, belief.probabilities, shifts=True)
+        if SELF_TRAINING in plan.steps:
+            name = prefix + "term-scaling+" * (student is not None) + SELF_TRAINING
+            student = student or teach(context, fit, copy_model(model), belief, proceed)
+            _offer(judge, name, student, belief, context.predict(student, context.target))
+    return judge.decide(diagnosis, plan.skipped)
+
+
+def _needless(context: Context, words: Words, diagnosis: Diagnosis) -> str | None:
+    if context.options.target_prior is not None or context.data.target_dev is not None:
+        return None
+    if words.target.shape[0] < MIN_TARGET:
+        return f"the target has fewer than {MIN_TARGET} records, too few to learn from or to judge by"
+    if diagnosis.separability is not None and diagnosis.separability < ALIKE:
+        return "the target's words cannot be told from the source's"
+    return None
+
+
+def _offer(judge: Judge, name: str, model: Any, belief: Belief, probabilities: Any, shifts: bool = False) -> None:
+    """`shifts` says that the candidate is nothing but the shift of its logits."""
+    on_source = judge.on_source(model)
+    shift = follow_mix(model, probabilities, belief.mix)
+    if shifts and not shift.any():
+        judge.pass_over(name, "the target's mix of labels seems unchanged")
+    else:
+        judge.weigh(name, model, shifted(probabilities, shift), on_source, belief)
+
+
+AUTO = Part("auto", "whole method", apply, ("target", "translation"))

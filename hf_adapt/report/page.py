@@ -1,0 +1,75 @@
+"""Put the report together."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from dataset_scripts import ReadOptions, Record
+from hf_adapt.checkpoint import BASELINE_FOLDER, CONFIG, RUN_FILE, load_checkpoint
+from hf_adapt.data.examples import encode_unlabelled
+from hf_adapt.data.splits import read_role
+from hf_adapt.documents.options import DocumentOptions
+from hf_adapt.documents.training import encode_in_pieces
+from hf_adapt.files import write_text
+from hf_adapt.prediction import make_tagger
+from hf_adapt.report.curves import curves
+from hf_adapt.report.sample import Sample, look_at, spread
+from hf_adapt.run import Run
+from hf_adapt.tasks import task_of
+
+REPORT = "report.html"
+MAX_DOCUMENTS = 200  # read for the sample of a report that is made afterwards
+
+
+@cache
+def _template() -> jinja2.Template:
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["points"] = lambda share: f"{100 * share:.1f}"
+    return environment.get_template("page.html")
+
+
+def render(run: Run, sample: Sample | None) -> str:
+    fits = [(fit, drawn) for fit in run.fits if (drawn := curves(fit))]
+    return _template().render(run=run, verdict=run.verdict, sample=sample, fits=fits)
+
+
+def write_report(
+    model: str | Path,
+    output: str | Path,
+    source: Any = None,
+    target: Any = None,
+    read_options: ReadOptions | None = None,
+    **options: Any,
+) -> None:
+    """Write the report of the run in the folder `model`. Without data it has no picture and no predictions.
+
+    `options` are fields of `DocumentOptions`, such as `entities`.
+    """
+    folder, output = Path(model).expanduser(), Path(output).expanduser()
+    if not (folder / RUN_FILE).is_file():
+        raise FileNotFoundError(f"{folder} has no {RUN_FILE}. Give the output folder of `hf-adapt train`.")
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"The report is a web page, so end the name {output} in .html.")
+    run, sample = Run.from_json((folder / RUN_FILE).read_text(encoding="utf-8")), None
+    if source is not None or target is not None:
+        after, tokenizer = load_checkpoint(folder)
+        before = load_checkpoint(folder / BASELINE_FOLDER)[0] if (folder / BASELINE_FOLDER / CONFIG).exists() else None
+        documents = DocumentOptions(**options)
+        documents.require_relations(task_of(after.config).name)
+        tagger = make_tagger(documents, after.config)
+
+        def encode(data: Any, name: str) -> Any:
+            records: Sequence[Record] = spread(read_role(data, name, read_options), MAX_DOCUMENTS)
+            records = list(tagger.fill(records)) if tagger else records
+            return encode_in_pieces(encode_unlabelled, after, tokenizer, records, name)[0]
+
+        sides = {
+            name: encode(data, name) for name, data in (("source", source), ("target", target)) if data is not None
+        }
+        sample = look_at(before, after, tokenizer, sides)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    write_text(output, render(run, sample))
