@@ -1,14 +1,17 @@
 """Using a trained model: its pipeline, and its scores on labelled records."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from dataset_scripts import ReadOptions, Record, iter_records
-from hf_adapt.checkpoint import load_checkpoint
+from hf_adapt.checkpoint import BASELINE_FOLDER, CONFIG, load_checkpoint
 from hf_adapt.data.tags import entities_as_spans
 from hf_adapt.documents.entities import Tagger, restore_untagged
 from hf_adapt.documents.options import DocumentOptions
 from hf_adapt.documents.predicting import Documents
+from hf_adapt.evaluation.paired import gains
 from hf_adapt.evaluation.scoring import Evaluation, score_predictions
 from hf_adapt.modeling.relation_pipeline import LISTED_ONLY
 from hf_adapt.options import take_options
@@ -57,20 +60,26 @@ def evaluate(
     """Score a checkpoint or a pipeline on labelled data, with bootstrap intervals.
 
     With a `translator`, the model reads translations of the data: the translate-test baseline. `options` go to
-    `pipeline`. With `entities` there, a tagger marks the text anew, and the scores are end to end.
+    `pipeline`. With `entities` there, a tagger marks the text anew, and the scores are end to end. If `auto` left
+    the source-only model in the checkpoint's folder, `gains` compares the two.
     """
     is_pipeline = callable(model) and hasattr(model, "tokenizer")
     if is_pipeline and options:
         raise ValueError(f"Give {min(options)} to hf_adapt.pipeline, or give evaluate the checkpoint's folder.")
     pipe = model if is_pipeline else pipeline(model, **options)
-    config = pipe.model.config
-    return score_predictions(
-        predict_labelled(pipe, iter_records(data, read_options), translator),
-        task=task_of(config).name,
-        negative_label=None if task_of(config) is SPANS else config.negative_label,
-        known_labels=config.classes,
-        resamples=resamples,
+    config, task = pipe.model.config, task_of(pipe.model.config)
+    negative = None if task is SPANS else config.negative_label
+    records: Any = iter_records(data, read_options)
+    compared = resamples > 0 and not is_pipeline and (Path(model) / BASELINE_FOLDER / CONFIG).is_file()
+    records = list(records) if compared else records
+    predictions: Any = (list if compared else iter)(predict_labelled(pipe, records, translator))
+    result = score_predictions(
+        predictions, task=task.name, negative_label=negative, known_labels=config.classes, resamples=resamples
     )
+    if not compared:
+        return result
+    baseline = list(predict_labelled(pipeline(Path(model) / BASELINE_FOLDER, **options), records, translator))
+    return replace(result, gains=gains(predictions, baseline, task.name, negative, resamples))
 
 
 def predict_labelled(

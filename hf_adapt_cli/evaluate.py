@@ -9,7 +9,7 @@ from dataset_scripts import iter_records
 from hf_adapt.evaluation.bags import score_bags
 from hf_adapt.evaluation.leakage import count_leakage
 from hf_adapt.prediction import predict_labelled
-from hf_adapt_cli.predict import add_model_flags, load_pipeline
+from hf_adapt_cli.predict import add_model_flags, pipeline_options
 from hf_adapt_cli.reading import read_options, refuse_overwriting_input
 from hf_adapt_cli.translate import add_translator_flags, load_translator
 
@@ -27,14 +27,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.plot and not args.bags:
         raise ValueError("--plot draws the curve of --bags; give both.")
-    pipe, options = load_pipeline(args), read_options(args)
+    options = read_options(args)
     translator = load_translator(args) if args.translator else None
     result: Any
     if args.bags:
+        pipe = hf_adapt.pipeline(args.model, **pipeline_options(args))
         predictions = predict_labelled(pipe, iter_records(args.files, options), translator, probabilities=True)
         result = score_bags(predictions, pipe.model.config.negative_label)
     else:
-        result = hf_adapt.evaluate(pipe, args.files, translator, args.resamples, options)
+        result = hf_adapt.evaluate(
+            args.model, args.files, translator, args.resamples, options, **pipeline_options(args)
+        )
     if args.plot:
         from hf_adapt.evaluation.plots import plot_precision_recall
 

@@ -3,7 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -35,18 +35,20 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--bf16", action=argparse.BooleanOptionalAction, help="default: where it is faster")
     parser.add_argument("--device", type=device, help="such as cpu or cuda:1 (default: a GPU if there is one)")
+    parser.add_argument("--parser", metavar="NAME", help="for a syntax model: a spaCy pipeline's name or folder")
     add_option_flags(parser, "relations in documents", fields(DocumentOptions))
     add_read_flags(parser)
 
 
-def load_pipeline(args: argparse.Namespace) -> Any:
-    options = {name: getattr(args, name) for name in ("pairs", "threshold", "bf16", "device")}
-    return hf_adapt.pipeline(args.model, **options, **given_options(args))
+def pipeline_options(args: argparse.Namespace) -> dict[str, Any]:
+    options = {name: getattr(args, name) for name in ("pairs", "threshold", "bf16", "device", "parser")}
+    return {name: value for name, value in options.items() if value is not None} | given_options(args)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", required=True, metavar="FILE", help="JSON Lines, or with .csv a table of the facts")
     parser.add_argument("--probabilities", action="store_true", help="also give every class's probability")
+    parser.add_argument("--explain", action="store_true", default=None, help="for syntax events: show the pattern")
     add_model_flags(parser)
 
 
@@ -55,8 +57,10 @@ def run(args: argparse.Namespace) -> None:
     is_table = Path(args.output).suffix.lower() == ".csv"
     if is_table and args.probabilities:
         raise ValueError("A table of facts has no room for --probabilities. End the output's name in .jsonl.")
-    pipe = load_pipeline(args)
-    predictions = pipe(iter_records(args.files, read_options(args)), probabilities=args.probabilities)
+    pipe = hf_adapt.pipeline(args.model, **pipeline_options(args))
+    # Labels only pass through here, so columns that look like several labels are no fault.
+    records = iter_records(args.files, replace(read_options(args), single_label=True))
+    predictions = pipe(records, probabilities=args.probabilities, explain=args.explain)
     predictions = tqdm(_noting_unscored(predictions), unit=" records", disable=None, leave=False)
     if is_table:
         written = f"the facts of {write_facts(predictions, args.output, pipe.model.config.negative_label):,} records"

@@ -9,7 +9,7 @@ from typing import Any
 
 from dataset_scripts import DataError, ReadOptions, Record
 from hf_adapt.comparison.folder import check_folder, claim_folder
-from hf_adapt.comparison.intervals import Draws, score_trials
+from hf_adapt.comparison.intervals import score_trials
 from hf_adapt.comparison.plan import (
     BASELINE,
     CEILING,
@@ -22,10 +22,11 @@ from hf_adapt.comparison.plan import (
 )
 from hf_adapt.comparison.results import Comparison, make_row
 from hf_adapt.comparison.translating import translate_source
-from hf_adapt.comparison.trials import Trial, Trials, number_documents
+from hf_adapt.comparison.trials import Trial, Trials
 from hf_adapt.data.splits import ROLES, Corpora
 from hf_adapt.data.tags import entities_as_spans
 from hf_adapt.evaluation.leakage import count_leakage
+from hf_adapt.evaluation.paired import Draws, number_documents
 from hf_adapt.files import write_text
 from hf_adapt.options import ShiftOptions, take_options
 from hf_adapt.tasks import RELATIONS, SPANS, TASKS, Task, find_task

@@ -3,34 +3,22 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import stats
 
 from hf_adapt.comparison.trials import Trial
-from hf_adapt.evaluation.counting import Tally
-from hf_adapt.evaluation.scoring import scores_from_counts
+from hf_adapt.evaluation.paired import Draws, paired_draws
 
 RESAMPLES = 2000
 
 Interval = tuple[float, float]
-Draws = dict[str, np.ndarray]  # by score: its value on the test set, then on each resample of it
 
 
 def score_trials(trials: Sequence[Trial], documents: int, negative_label: str | None) -> list[Draws]:
     """Every trial is scored on the same resamples of the documents, so that their differences are paired."""
-    labels = sorted({label for trial in trials for _, _, label, _ in trial.counts})
-    column, shape = {label: index for index, label in enumerate(labels)}, (3, len(trials), len(labels))
-    cells = [(row, kind, i, column[label], n) for i, trial in enumerate(trials) for row, kind, label, n in trial.counts]
-    row, *place, count = np.array(cells).T
-    rows = sparse.csr_array((count, (row, np.ravel_multi_index(tuple(place), shape))), (documents, np.prod(shape)))
-    tally = Tally(labels, rows, np.ones(documents, int), documents, all(trial.same_units for trial in trials))
-    # Resampling one document would give an interval of width 0, which reads as certainty.
-    stacks = [tally.totals()[:, None], *tally.resample(RESAMPLES * (documents > 1), seed=0)]
-    chunks = [scores_from_counts(tally, stack.reshape(3, -1, *shape[1:]), negative_label) for stack in stacks]
-    scores = {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
+    draws = paired_draws([(trial.counts, trial.same_units) for trial in trials], documents, negative_label, RESAMPLES)
     return [
-        {name: values[:, index] for name, values in scores.items()}
-        | {name: np.array([value]) for name, value in (trial.bags.scores if trial.bags else {}).items()}
-        for index, trial in enumerate(trials)
+        each | {name: np.array([value]) for name, value in (trial.bags.scores if trial.bags else {}).items()}
+        for trial, each in zip(trials, draws, strict=True)
     ]
 
 

@@ -13,8 +13,9 @@ from hf_adapt.methods import find_parts
 from hf_adapt.options import ModelOptions, take_options
 from hf_adapt.tasks import Task
 from hf_adapt.translation import Translator
+from hf_adapt.verdict import BASELINE
 
-BASELINE, LABELLED_BASELINE, CEILING = "source-only", "source-only, target labels", "target-trained"
+LABELLED_BASELINE, CEILING = "source-only, target labels", "target-trained"
 Methods = Iterable[str] | Mapping[str, Mapping[str, Any]]
 
 _OUTSIDE_OPTIONS = (*ROLES[1:], "method", "test_translator")

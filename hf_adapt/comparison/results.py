@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from hf_adapt.comparison.intervals import Draws, Interval, estimate
+from hf_adapt.comparison.intervals import Interval, estimate
 from hf_adapt.comparison.plan import BASELINE, Plan
 from hf_adapt.comparison.trials import Trial
 from hf_adapt.evaluation.bags import CUTOFFS
 from hf_adapt.evaluation.leakage import Leakage
+from hf_adapt.evaluation.paired import Draws
 from hf_adapt.evaluation.scoring import TITLES
 from hf_adapt.evaluation.tables import format_table, points
 

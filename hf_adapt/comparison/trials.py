@@ -3,8 +3,6 @@
 import json
 import shutil
 import time
-from collections import Counter
-from collections.abc import Hashable, Iterable
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -16,7 +14,7 @@ from hf_adapt.comparison.folder import RUNS, digest_records, digest_settings, st
 from hf_adapt.comparison.plan import Plan
 from hf_adapt.comparison.translating import TestTranslations, identify
 from hf_adapt.evaluation.bags import BagEvaluation, score_bags
-from hf_adapt.evaluation.counting import Task, scored_answers
+from hf_adapt.evaluation.paired import Count, count_by_document
 from hf_adapt.files import write_text
 from hf_adapt.messages import logger
 from hf_adapt.prediction import pipeline, predict_labelled
@@ -27,9 +25,8 @@ from hf_adapt.training.output_folder import STATES
 
 RESULT, MODEL = "result.json", "model"
 _DEFAULTS = {option.name: option.default for kind in OPTION_CLASSES for option in fields(kind)}
+_FILES = ("encoder", "embeddings", "entities", "parser", "sentiment_lexicon")
 _WITHOUT_EFFECT = ("disable_tqdm", "log_level", "report_to", "save_strategy", "save_steps", "save_total_limit")
-
-Count = tuple[int, int, str, int]  # document, kind (correct, predicted, gold), label, how many
 
 
 @dataclass
@@ -55,26 +52,6 @@ class Trial:
                 **bags | {"precision_at": {int(n): p for n, p in bags["precision_at"].items()}}
             )
         return cls(**saved | {"run": saved["run"] and Run.from_json(json.dumps(saved["run"]))})
-
-
-def number_documents(records: Iterable[Record]) -> list[int]:
-    """Each record's document, counted from 0. A record without one is a document of its own."""
-    numbers: dict[Hashable, int] = {}
-    names = (object() if record.get("document") is None else record["document"] for record in records)
-    return [numbers.setdefault(name, len(numbers)) for name in names]
-
-
-def count_by_document(predictions: list[Record], task: Task) -> tuple[list[Count], bool]:
-    """Unlike a `Tally`, these counts keep each document's identity, which pairing two runs needs."""
-    counts: Counter[tuple[int, int, str]] = Counter()
-    same_units = task != "spans"
-    for number, (document, record) in enumerate(zip(number_documents(predictions), predictions, strict=True), 1):
-        gold, found = scored_answers(record, task, number)
-        same_units = same_units and {unit for unit, _ in gold} == {unit for unit, _ in found}
-        counts.update(
-            (document, kind, label) for kind, each in enumerate((gold & found, found, gold)) for _, label in each
-        )
-    return [(*key, count) for key, count in sorted(counts.items())], same_units
 
 
 class Trials:
@@ -104,7 +81,7 @@ class Trials:
             if id(records) not in self.digests:
                 self.digests[id(records)] = digest_records(records)
         options = {
-            name: stamp(value) if name in ("encoder", "embeddings", "entities") else value
+            name: stamp(value) if name in _FILES else value
             for name, value in plan.options.items()
             if name not in _WITHOUT_EFFECT and value != _DEFAULTS[name]
         }

@@ -8,6 +8,7 @@ import numpy as np
 
 from dataset_scripts import DataError, Record
 from hf_adapt.data.tags import NO_LABEL, tag_tokens
+from hf_adapt.messages import logger
 from hf_adapt.modeling.encoded import Encoded
 from hf_adapt.tasks import RELATIONS, SPANS, task_of
 
@@ -59,7 +60,16 @@ def encode_labelled(model: Any, tokenizer: Any, records: Sequence[Record], name:
     if not config.searches:
         return examples
     # What a partial annotation leaves unmarked is unknown, and so no unit.
-    partial = np.array([record.get("exhaustive") is False for record in records])[keys[:, 0]]
+    field = task_of(config).name
+    unmarked = np.array([field not in record for record in records])
+    if unmarked.all():
+        raise DataError(f'No record of the {name} has "{field}". Label them, with "{field}": [] where there are none.')
+    if unmarked.any():
+        logger.warning(
+            f'The {name}: {unmarked.sum():,} texts have no "{field}" and are left out as unlabelled. '
+            f'Where nothing is to be marked, write "{field}": [].'
+        )
+    partial = (unmarked | [record.get("exhaustive") is False for record in records])[keys[:, 0]]
     if not partial.any():
         return examples
     answers, unknown = task_of(config).answers, partial & (labels[:, 0] == config.negative_id)

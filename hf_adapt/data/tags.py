@@ -25,8 +25,9 @@ def entities_as_spans(record: Record) -> Record:
 
 def keep_longest(record: Record) -> Record:
     """Of spans that overlap, the longest."""
+    if not (spans := record.get("spans")):
+        return record
     taken, kept = np.zeros(len(record["text"]), bool), set()
-    spans = record.get("spans") or []
     for start, end in sorted({(span["start"], span["end"]) for span in spans}, key=lambda at: (at[0] - at[1], at)):
         if not taken[start:end].any():
             taken[start:end] = True

@@ -28,6 +28,13 @@ class LabelScores:
 
 
 @dataclass(frozen=True)
+class Gain:
+    baseline: float  # the source-only model's score
+    gain: float
+    interval: tuple[float, float] | None  # 95%, paired; None with a single document
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """Scores are fractions from 0 to 1; `str()` shows them as points."""
 
@@ -39,6 +46,7 @@ class Evaluation:
     per_label: list[LabelScores]  # the negative class has no row
     unknown_labels: dict[str, int]  # gold labels that training lacked, and how often each occurs
     lost: dict[str, int] = field(default_factory=dict)  # true relations that were never scored, by one of `CAUSES`
+    gains: dict[str, Gain] = field(default_factory=dict)  # over the source-only model, if one lies beside this one
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -61,7 +69,22 @@ class Evaluation:
         total = sum(row.gold for row in self.per_label)
         for cause, count in self.lost.items():
             notes.append(f"True relations {CAUSES[cause]}, counted as misses: {count:,} of {total:,}.")
-        return "\n\n".join([format_table(overall), format_table(by_label), "\n".join(notes)])
+        return "\n\n".join([format_table(overall), format_table(by_label), "\n".join(notes), *self._comparison()])
+
+    def _comparison(self) -> list[str]:
+        if not self.gains:
+            return []
+        rows = [["", "source-only", "gain", "95% interval"]]
+        for name, each in self.gains.items():
+            bounds = " to ".join(f"{100 * bound:+.2f}" for bound in each.interval or ())
+            rows.append([TITLES[name], points(each.baseline), f"{100 * each.gain:+.2f}", bounds])
+        low, high = self.gains["micro_f1"].interval or (0, 0)
+        verdict = "These records cannot show whether adapting helped. More of them would narrow the interval."
+        if low > 0:
+            verdict = "On these records, adapting helped."
+        elif high < 0:
+            verdict = "On these records, adapting harmed. If they are from the target, use the model in source-only/."
+        return [format_table(rows), verdict]
 
 
 def score_predictions(

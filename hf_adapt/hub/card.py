@@ -36,6 +36,7 @@ def write_card(run: Run | None, config: Any) -> str:
         _syntax_usage(config) if is_syntax(config) else _usage(config),
         _labels(run, config),
         run and _scores(run, config),
+        run and run.verdict and section("Verdict", plain(f"auto kept {run.verdict.kept}. {run.verdict.reason}")),
         run and _training(run),
         section("Limits", bullets(_limits(run, config))),
         run
@@ -216,13 +217,20 @@ def _number(value: Any) -> str:
 def _limits(run: Run | None, config: Any) -> Iterator[str]:
     if run is None or not any(name.startswith("target") for name in run.scores):
         yield "No real target data was scored, so nothing here shows how well the model does in a target domain."
-    elif run.method != "source-only":
+    elif run.verdict.adapted if run.verdict else run.method != "source-only":
         yield "Adapting can also harm. Only a comparison with a source-only model shows whether it helped."
     if run:
         yield from (warning for fit in run.fits for warning in fit.warnings)
-    yield "It knows only the labels above, and its probabilities are not calibrated. Its biases were not examined."
+    calibration = (
+        "not calibrated" if config.temperature == 1 else "calibrated on held-out data, which a new domain can undo"
+    )
+    yield f"It knows only the labels above. Its probabilities are {calibration}. Its biases were not examined."
+    if config.logit_shift is not None:
+        yield "Its outputs are shifted to the target's mix of labels, so it suits data with another mix less well."
     if hasattr(config, "pairs"):
-        yield "It does not find entities: the input marks them."
+        yield "It does not find entities: the input marks them, or a tagger that `hf_adapt.pipeline` takes as `entities`."
+        if config.max_pair_distance is not None or config.type_pairs is not None:
+            yield "It searches only pairs within the limits of distance and entity types that config.json holds."
         if config.negative_label is None:
             yield "It never saw a pair without a relation, so it gives one of its labels to any pair that is listed."
     if is_syntax(config):

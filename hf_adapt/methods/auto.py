@@ -18,10 +18,11 @@ from hf_adapt.verdict import Diagnosis
 
 ALIKE = 0.65  # a separability below which there is no shift to speak of
 MIN_TARGET = 50  # records
+MIN_WORDS = 15_000  # of the target, each counted once a record
 
 
 def apply(context: Context, fit: Fit, proceed: Train) -> Any:
-    plan = make_plan(context, fit)
+    plan, config = make_plan(context, fit), fit.model.config
     context = replace(context, data=replace(context.data, target=plan.target))
     words = diagnosis = None
     if plan.target is not None:
@@ -29,9 +30,11 @@ def apply(context: Context, fit: Fit, proceed: Train) -> Any:
         diagnosis = Diagnosis(words.separability(), words.coverage)
         if reason := _needless(context, words, diagnosis):
             plan = plan.without(reason, LABEL_SHIFT, SELF_TRAINING)
+        elif task_of(config) is TEXT and not is_bag(config) and words.target.nnz < MIN_WORDS and not _guided(context):
+            plan = plan.without("the target has too little text to teach a network more than noise", SELF_TRAINING)
     logger.info(describe(plan))
 
-    afresh = TRANSLATE_TRAIN in plan.steps or (SELF_TRAINING in plan.steps and task_of(fit.model.config) is TEXT)
+    afresh = TRANSLATE_TRAIN in plan.steps or (SELF_TRAINING in plan.steps and task_of(config) is TEXT)
     untrained = copy_model(fit.model) if afresh else None
     judge = Judge(context, fit, model := proceed(fit), words)
     prefix = ""
@@ -49,7 +52,7 @@ def apply(context: Context, fit: Fit, proceed: Train) -> Any:
         else:
             student, belief = None, believe(context, fit, model, words)
         describe_mix(diagnosis, belief.mix, fit.source, context.target, model.config)
-        if belief.mix.doubt and context.data.target_dev is None:
+        if belief.mix.doubt and not _guided(context):
             return judge.decide(diagnosis, plan.without(belief.mix.doubt, LABEL_SHIFT, SELF_TRAINING).skipped)
         _offer(judge, prefix + LABEL_SHIFT, copy_model(model, share=True), belief, belief.probabilities, shifts=True)
         if SELF_TRAINING in plan.steps:
@@ -59,8 +62,12 @@ def apply(context: Context, fit: Fit, proceed: Train) -> Any:
     return judge.decide(diagnosis, plan.skipped)
 
 
+def _guided(context: Context) -> bool:
+    return context.data.target_dev is not None
+
+
 def _needless(context: Context, words: Words, diagnosis: Diagnosis) -> str | None:
-    if context.options.target_prior is not None or context.data.target_dev is not None:
+    if context.options.target_prior is not None or _guided(context):
         return None
     if words.target.shape[0] < MIN_TARGET:
         return f"the target has fewer than {MIN_TARGET} records, too few to learn from or to judge by"
@@ -72,7 +79,7 @@ def _needless(context: Context, words: Words, diagnosis: Diagnosis) -> str | Non
 def _offer(judge: Judge, name: str, model: Any, belief: Belief, probabilities: Any, shifts: bool = False) -> None:
     """`shifts` says that the candidate is nothing but the shift of its logits."""
     on_source = judge.on_source(model)
-    shift = follow_mix(model, probabilities, belief.mix)
+    shift = follow_mix(model, probabilities, belief.mix, taught=not shifts)
     if shifts and not shift.any():
         judge.pass_over(name, "the target's mix of labels seems unchanged")
     else:

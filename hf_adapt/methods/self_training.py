@@ -19,6 +19,7 @@ from hf_adapt.shift.guessing import SpanGuesser, guess_pairs, guess_texts
 from hf_adapt.shift.label_mix import (
     OWN_GUESSES,
     Mix,
+    beside_network,
     estimate_shares,
     estimate_span_mix,
     given_mix,
@@ -31,7 +32,7 @@ from hf_adapt.shift.words import Words
 from hf_adapt.tasks import RELATIONS, SPANS, TEXT, task_of
 
 BAG_ROUNDS, FRACTION = (0.5, 0.8), 0.8  # the share of each guessed class that a round trains on
-ROUNDS = {TEXT.name: 1, RELATIONS.name: 1, SPANS.name: 2}
+ROUNDS = {TEXT.name: 1, RELATIONS.name: 2, SPANS.name: 2}
 EFFORT = 0.25  # of a round that goes on from the trained model
 BAG_BASIS = "a bag-of-words model, corrected for its errors on the source"
 
@@ -83,6 +84,7 @@ def believe(context: Context, fit: Fit, model: Any, words: Words | None = None) 
         inner, bag_fit = bags
         bag, mix = term_scaling(inner, bag_fit, lambda scaled: teach_bag(inner, scaled, inner.train, own))
         view = inner.predict(bag, inner.target)
+        mix = mix if is_bag(config) else beside_network(mix, probabilities, own)
     if (prior := context.options.target_prior) is not None:
         mix = given_mix(prior, fit.source, target, config)
     return Belief(probabilities, mix, words.same_language, view)
@@ -112,9 +114,13 @@ def teach(context: Context, fit: Fit, model: Any, belief: Belief, proceed: Train
     return model
 
 
-def follow_mix(model: Any, probabilities: np.ndarray, mix: Mix) -> np.ndarray:
-    """Shift the logits of the model that gave the target these probabilities. Returns the shift."""
-    shift = shift_towards(probabilities, mix, model.config)
+def follow_mix(model: Any, probabilities: np.ndarray, mix: Mix, taught: bool) -> np.ndarray:
+    """Shift the logits of the model that gave the target these probabilities. Returns the shift.
+
+    A model that was `taught` its own guesses has learned their mix already.
+    """
+    learned = taught and mix.basis == OWN_GUESSES
+    shift = np.zeros(model.config.num_labels) if learned else shift_towards(probabilities, mix, model.config)
     model.config.logit_shift = shift.tolist() if shift.any() else None
     return shift
 
@@ -137,8 +143,8 @@ def _every_fourth(labels: np.ndarray) -> np.ndarray:
     return held
 
 
-def _finish(context: Context, model: Any, probabilities: np.ndarray, mix: Mix) -> Any:
-    follow_mix(model, probabilities, mix)
+def _finish(context: Context, model: Any, probabilities: np.ndarray, mix: Mix, taught: bool) -> Any:
+    follow_mix(model, probabilities, mix, taught)
     if task_of(model.config) is not SPANS:
         for label, share in zip(model.config.labels, mix.target.tolist(), strict=True):
             if share >= 0.05 and context.options.target_prior is None:
@@ -153,12 +159,12 @@ def self_training(context: Context, fit: Fit, proceed: Train) -> Any:
         afresh = replace(fit, model=copy_model(fit.model)) if task_of(fit.model.config) is TEXT else fit
         belief = believe(context, afresh, model := proceed(fit))
         model, mix = teach(context, afresh, model, belief, proceed), belief.mix
-    return _finish(context, model, context.predict(model, context.target), mix)
+    return _finish(context, model, context.predict(model, context.target), mix, taught=True)
 
 
 def label_shift(context: Context, fit: Fit, proceed: Train) -> Any:
     belief = believe(context, fit, model := proceed(fit))
-    return _finish(context, model, belief.probabilities, belief.mix)
+    return _finish(context, model, belief.probabilities, belief.mix, taught=False)
 
 
 SELF_TRAINING = Part("self-training", "correction", self_training, ("target",))

@@ -10,7 +10,7 @@ from scipy import sparse
 from hf_adapt.data.examples import Examples
 from hf_adapt.modeling.span_decoding import find_spans
 from hf_adapt.modeling.span_encoding import counting
-from hf_adapt.shift.label_mix import GIVEN, Mix, by_class, guessed_mix, rate_offset, shift_towards, shifted
+from hf_adapt.shift.label_mix import GIVEN, Mix, by_class, guessed_mix, rate_offset, shifted
 
 NOVELTY = 0.3  # the weight of a word's being commoner in the target, in standard deviations of the tagger's log odds
 DOUBT = 2.0  # tokens down to this many times the rate of spans are not taught as negatives
@@ -38,7 +38,6 @@ def guess_pairs(target: Examples, probabilities: np.ndarray, mix: Mix, config: A
     """Pairs whose entities have the same two types vote together."""
     entities = [record.get("entities") for record in target.records]
     kinds = [(entities[i][a].get("label"), entities[i][b].get("label")) for i, a, b in target.encoded.keys.tolist()]
-    probabilities = shifted(probabilities, shift_towards(probabilities, mix, config))
     shares = mix.target if mix.basis == GIVEN else None
     if len(set(kinds)) > 1:
         probabilities = shifted(probabilities * _mean_of_kind(probabilities, _number(kinds)), np.zeros(1))

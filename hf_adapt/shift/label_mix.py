@@ -14,8 +14,10 @@ from hf_adapt.modeling.span_decoding import type_probabilities
 from hf_adapt.shift.words import Words
 
 GIVEN, OWN_GUESSES = "given", "the source-only model's guesses"
+BOTH_AGREE = f"{OWN_GUESSES}, which a bag-of-words model confirms"
 CLEAR_CHANGE = 0.1  # of a mix, as the share of units that change class; estimates err by nearly as much
-CONFIRMED, DISCORD = 0.35, 0.2  # see `reconcile`
+CONFIRMED, DISCORD, NUDGE = 0.35, 0.2, 0.045  # see `reconcile` and `beside_network`
+EM_STEPS = 4  # run to its end, EM feeds on the model's own errors
 FREELY, WARILY = 4.0, 1.5  # how far the rate of spans may move from what the source-only model finds
 FEW_SPANS = 0.55  # of the source's rate
 
@@ -108,18 +110,35 @@ def estimate_shares(held_guesses: np.ndarray, held_labels: np.ndarray, guesses: 
     return shares / shares.sum()
 
 
-def reconcile(mix: Mix, own: np.ndarray) -> Mix:
-    """Join a bag-of-words estimate with another model's `own` guesses.
+def _confirmed(mix: Mix, own: np.ndarray) -> float:
+    """How much of the clear change that a model's `own` guesses claim is also in the estimate."""
+    claimed = own - mix.source
+    return (mix.target - mix.source) @ claimed / (claimed @ claimed) if distance(own, mix.source) > CLEAR_CHANGE else 0
 
-    Either understates a change of mix, since it errs more in the target than in the source. And the model's bias can
+
+def reconcile(mix: Mix, own: np.ndarray) -> Mix:
+    """Join a bag-of-words estimate with the mix of another model's `own` guesses.
+
+    Either understates a change of mix, since it errs more in the target than in the source, and the model's bias can
     feign one. So a change counts in full where the bag confirms a fair part of it, and as bias where it is small.
     """
-    claimed, seen = own - mix.source, mix.target - mix.source
-    if distance(own, mix.source) > CLEAR_CHANGE and CONFIRMED <= seen @ claimed / (claimed @ claimed) < 1:
-        return replace(mix, target=own, basis=f"{OWN_GUESSES}, which a bag-of-words model confirms")
+    if CONFIRMED <= _confirmed(mix, own) < 1:
+        return replace(mix, target=own, basis=BOTH_AGREE)
     if distance(own, mix.target) > DISCORD and distance(own, mix.source) > distance(mix.target, mix.source):
         return Mix(mix.source, own, OWN_GUESSES, "two estimates of the target's mix of labels contradict each other")
     return mix
+
+
+def beside_network(mix: Mix, probabilities: np.ndarray, own: np.ndarray) -> Mix:
+    """A network reads better than a bag of words, which therefore only confirms its estimate or nudges it."""
+    if _confirmed(mix, own) < CONFIRMED:
+        return replace(
+            mix, target=own + (mix.target - own) * NUDGE / max(distance(own, mix.target), NUDGE), basis=OWN_GUESSES
+        )
+    shares = mix.source
+    for _ in range(EM_STEPS):
+        shares = shifted(probabilities, np.log(shares / mix.source + 1e-9)).mean(0)
+    return replace(mix, target=shares, basis=BOTH_AGREE)
 
 
 def distance(first: np.ndarray, second: np.ndarray) -> float:
@@ -162,13 +181,14 @@ def shift_towards(probabilities: np.ndarray, mix: Mix, config: Any) -> np.ndarra
     """[K], to be added to the logits of the model that gave the target these probabilities."""
     scores, negative = by_class(probabilities, config)
     spans, shift = isinstance(config, SpanConfig), np.zeros(scores.shape[1])
+    changed = distance(mix.target, mix.source) > CLEAR_CHANGE
+    understated = (mix.target - scores.mean(0)) @ (mix.target - mix.source) > 0
     if mix.basis == OWN_GUESSES:
-        # Fitting the mix again and again, as EM does, feeds on the model's own errors. So one step, and only down.
-        if isinstance(config, RelationConfig):
+        if isinstance(config, RelationConfig):  # only down: a rare label's many guesses are mostly noise
             positive = np.arange(len(shift)) != negative
             ratio = (mix.target / mix.target[positive].sum()) / (mix.source / mix.source[positive].sum())
             shift = np.log(ratio.clip(max=1)) * positive
-    elif mix.basis == GIVEN or (not spans and distance(scores.mean(0), mix.target) > CLEAR_CHANGE):
+    elif mix.basis == GIVEN or (changed and understated and not spans):
         for _ in range(50):
             shift += np.log(mix.target / shifted(scores, shift).mean(0))
     if negative is not None and (spans or shift.any()):
