@@ -1,7 +1,7 @@
-"""Training and prediction on CrossRE, end to end, beside the plain implementations of baselines.py.
+"""Training and prediction, end to end, beside the usual implementations of the two baselines files.
 
 Training runs from records in memory to a saved model, and prediction from the saved model to labels. Imports are left
-out. Times are medians of interleaved runs; use an idle machine.
+out. Times are medians of interleaved runs; use an idle machine. The coral race needs `pip install skada`.
 """
 
 import argparse
@@ -10,55 +10,70 @@ import random
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-import baselines
+import numpy as np
+import relation_baselines as pairs
+import shifts
+import stock_baselines as stock
 import torch
 import transformers
 from common import DOMAINS, ENGLISH, records
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import LogisticRegression
 
 import hf_adapt
 from dataset_scripts import Record
-from hf_adapt.evaluation.tables import format_table
+from hf_adapt.evaluation.scoring import score_predictions
+from hf_adapt.evaluation.tables import format_table, points
 
-MAX_TRANSFORMER_PAIRS = 2000
-System = tuple[Callable[[list[Record], Path], Any], Callable[[list[Record], Path], list[str]]]
+Records = list[Record]
+System = tuple[Callable[[Records, Path], Any], Callable[[Records, Path], list[Any]]]
 
 
-def ours(bf16: bool, **options: Any) -> System:
-    def train(data: list[Record], folder: Path) -> None:
+@dataclass(frozen=True)
+class Race:
+    task: Any
+    train: Records
+    test: Records
+    rivals: dict[str, System]
+    options: dict[str, Any]  # of `adapt`
+    variants: dict[str, dict[str, Any]]
+
+
+def ours(task: str, bf16: bool = True, **options: Any) -> System:
+    def train(data: Records, folder: Path) -> None:
         hf_adapt.adapt(data, output_dir=folder, bf16=bf16, validation_share=0, disable_tqdm=True, **options)
 
-    def predict(data: list[Record], folder: Path) -> list[str]:
+    def predict(data: Records, folder: Path) -> list[Any]:
         predictions = hf_adapt.pipeline(folder, bf16=None if bf16 else False)(data)
-        return [relation["label"] for prediction in predictions for relation in prediction["relations"]]
+        if task == "relations":
+            return [relation["label"] for prediction in predictions for relation in prediction["relations"]]
+        return [prediction["label" if task == "text" else task] for prediction in predictions]
 
     return train, predict
 
 
-def first_pairs(data: list[Record], count: int) -> list[Record]:
-    data = random.Random(0).sample(data, len(data))
-    totals = accumulate(len(baselines.pairs_of([record])) for record in data)
-    return [record for record, total in zip(data, totals, strict=True) if total <= count]
+def score(task: Any, data: Records, answers: list[Any]) -> float:
+    field, found = "label" if task == "text" else task, iter(answers)
+
+    def answer(record: Record) -> Any:
+        if task != "relations":
+            return next(found)
+        listed = dict.fromkeys((pair["head"], pair["tail"]) for pair in record["relations"])
+        return [{"head": head, "tail": tail, "label": next(found)} for head, tail in listed]
+
+    predictions = ({"gold": record[field], field: answer(record)} for record in data)
+    return score_predictions(predictions, task=task, resamples=0).scores["micro_f1"]
 
 
-def micro_f1(data: list[Record], labels: list[str]) -> float:
-    guesses, right, gold = iter(labels), 0, 0
-    for record in data:
-        answers = {(r["head"], r["tail"], r["label"]) for r in record["relations"]}
-        pairs = dict.fromkeys((r["head"], r["tail"]) for r in record["relations"])
-        right += sum((*pair, next(guesses)) in answers for pair in pairs)
-        gold += len(answers)
-    return 200 * right / (len(labels) + gold)
-
-
-def race(
-    title: str, systems: dict[str, System], train: list[Record], test: list[Record], epochs: int, repeats: int
-) -> None:
+def run(title: str, race: Race, repeats: int) -> None:
+    systems = race.rivals | {name: ours(race.task, **race.options | own) for name, own in race.variants.items()}
     seconds: dict[str, list[tuple[float, float]]] = {name: [] for name in systems}
     scores = {}
     for _ in range(repeats):
@@ -66,26 +81,95 @@ def race(
             with tempfile.TemporaryDirectory() as folder:
                 torch.manual_seed(0)
                 start = time.perf_counter()
-                fit(train, Path(folder))
+                fit(race.train, Path(folder))
                 trained = time.perf_counter()
-                labels = predict(test, Path(folder))
+                answers = predict(race.test, Path(folder))
                 seconds[name].append((trained - start, time.perf_counter() - trained))
-            scores[name] = micro_f1(test, labels)
-    sizes = len(baselines.pairs_of(train)), len(baselines.pairs_of(test))
-    medians = {name: [median(column) for column in zip(*runs, strict=True)] for name, runs in seconds.items()}
-    slow_train, slow_predict = medians["baseline"]
-    rows = [["", "train pairs/s", "ratio", "predict pairs/s", "ratio", "micro F1"]]
-    for name, (fit_time, predict_time) in medians.items():
-        training = f"{epochs * sizes[0] / fit_time:,.0f}", f"{slow_train / fit_time:.1f}"
-        predicting = f"{sizes[1] / predict_time:,.0f}", f"{slow_predict / predict_time:.1f}"
-        rows.append([name, *training, *predicting, f"{scores[name]:.1f}"])
-    print(
-        f"{title}: {epochs} epochs on {sizes[0]:,} pairs, predicting {sizes[1]:,}\n{format_table(rows)}\n", flush=True
+            scores[name] = score(race.task, race.test, answers)
+    medians = {name: np.median(runs, axis=0) for name, runs in seconds.items()}
+    rows = [["", "train s", "predict s", *(f"over {rival}" for rival in race.rivals), "micro F1"]]
+    for name, times in medians.items():
+        ratios = ["{:.2f} / {:.2f}".format(*medians[rival] / times) for rival in race.rivals]
+        rows.append([name, *(f"{each:.2f}" for each in times), *ratios, points(scores[name])])
+    sizes = f"{race.options.get('num_train_epochs', 1)} epochs on {len(race.train):,} records, predicting {len(race.test):,}"
+    print(f"{title}: {sizes}\n{format_table(rows)}\n", flush=True)
+
+
+def first_pairs(data: Records, count: int) -> Records:
+    data = random.Random(0).sample(data, len(data))
+    totals = accumulate(len(pairs.pairs_of([record])) for record in data)
+    return [record for record, total in zip(data, totals, strict=True) if total <= count]
+
+
+def races(folder: Path) -> dict[str, Race]:
+    both = {"hf_adapt": {}, "hf_adapt, fp32": {"bf16": False}}
+    train, test = (records(f"crossre:{DOMAINS}:{split}", folder) for split in ("train+dev", "test"))
+    found = {}
+    for kind, epochs in ("cnn", 20), ("pcnn", 20), ("bilstm", 3):
+        plain: System = (
+            partial(pairs.train_network, kind=kind, epochs=epochs),
+            partial(pairs.predict_network, kind=kind),
+        )
+        options = {"encoder": kind, "embedding_size": pairs.WORD_SIZE, "num_train_epochs": epochs}
+        found[f"relations-{kind}"] = Race("relations", train, test, {"plain": plain}, options, both)
+    hub = {"encoder": ENGLISH, "num_train_epochs": 1}
+    plain = partial(pairs.train_transformer, epochs=1, encoder=ENGLISH), pairs.predict_transformer
+    heads = both | {"hf_adapt, marked head": {"relation_head": "marked"}}
+    found["relations-hub"] = Race(
+        "relations", first_pairs(train, 1500), first_pairs(test, 2000), {"plain": plain}, hub, heads
     )
 
+    tools: dict[str, System] = {
+        name: (
+            partial(stock.train_stock, encoder=ENGLISH, epochs=1, tuned=tuned),
+            partial(stock.predict_stock, tuned=tuned),
+        )
+        for name, tuned in (("stock", False), ("tuned", True))
+    }
+    short = [record for name in shifts.SENTENCES for record in shifts.sentences(name, name, folder)[0]]
+    long = [record for name in ("books", "dvd") for record in records(f"amazon:{name}/raw:train", folder)]
+    short, long = (random.Random(0).sample(each, len(each)) for each in (short, long))
+    found["sentences-hub"] = Race("text", short[:1500], short[1500:], tools, hub, both)
+    found["reviews-hub"] = Race("text", long[:200], long[-400:], tools, hub, both)
+    laptops = records("semeval2014:laptops:train", folder)
+    found["spans-hub"] = Race("spans", laptops[:1500], laptops[1500:], tools, hub, both)
+    plain = partial(stock.train_lstm, epochs=5), stock.predict_lstm
+    options = {"encoder": "bilstm", "num_train_epochs": 5, "max_length": stock.LENGTH}
+    found["sentences-bilstm"] = Race("text", short[:2000], short[2000:], {"plain": plain}, options, both)
+    found["reviews-bilstm"] = Race("text", long[:2000], long[2000:], {"plain": plain}, options, both)
+    bag: dict[str, System] = {"scikit-learn": (stock.train_bag, stock.predict_bag)}
+    found["reviews-bow"] = Race("text", long[:2000], long[2000:] * 5, bag, {"encoder": "bow"}, {"hf_adapt": {}})
+    found["sentences-bow"] = Race("text", short[:2000], short[2000:] * 100, bag, {"encoder": "bow"}, {"hf_adapt": {}})
 
-def step_costs(train: list[Record], target: list[Record], repeats: int, classes: int = 53) -> None:
+    source, target, test = shifts.amazon("books", "electronics", folder)
+    options = {"encoder": "bow", "method": "coral", "target": target}
+    found["coral"] = Race("text", source, test, {"skada": skada_coral(target)}, options, {"hf_adapt": {}})
+    return found
+
+
+def skada_coral(target: Records) -> System:
+    vectoriser, state = DictVectorizer(sparse=False), {}
+
+    def matrix(data: Records, convert: Any) -> np.ndarray:
+        return np.log1p(convert([dict(zip(each["terms"], each["counts"], strict=True)) for each in data]))
+
+    def train(data: Records, folder: Path) -> None:
+        import skada
+
+        state["names"], labels = np.unique([record["label"] for record in data], return_inverse=True)
+        domains = np.repeat([1, -2], [len(data), len(target)])
+        state["model"] = skada.CORAL(LogisticRegression(C=0.1, max_iter=1000)).fit(
+            matrix(data + target, vectoriser.fit_transform),
+            np.append(labels, [-1] * len(target)),
+            sample_domain=domains,
+        )
+
+    return train, lambda data, _: state["names"][state["model"].predict(matrix(data, vectoriser.transform))].tolist()
+
+
+def step_costs(folder: Path, repeats: int, classes: int = 53) -> None:
     """The time of a mapda step over that of a dann step, with random labels of as many classes as NYT-10 has."""
+    train, target = (records(f"crossre:{DOMAINS}:{split}", folder) for split in ("train+dev", "test"))
     draw = random.Random(0)
     source = [r | {"relations": [p | {"label": str(draw.randrange(classes))} for p in r["relations"]]} for r in train]
     seconds: dict[str, list[float]] = {"dann": [], "mapda": []}
@@ -109,31 +193,20 @@ def step_costs(train: list[Record], target: list[Record], repeats: int, classes:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data-dir", type=Path, help="the corpus's folder (default: download it)")
-    parser.add_argument("--only", choices=["cnn", "steps", "minilm"])
+    parser.add_argument("--data-dir", type=Path, required=True, help="a folder with a subfolder for each corpus")
+    parser.add_argument("--only", nargs="+", metavar="RACE", help="parts of the races' names, or steps")
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
     logging.getLogger("hf_adapt").setLevel("ERROR")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    train, test = (records(f"crossre:{DOMAINS}:{split}", args.data_dir) for split in ("train+dev", "test"))
     device = torch.cuda.get_device_name() if torch.cuda.is_available() else torch.cpu.get_capabilities()["cpu_name"]
     print(f"{device}, {torch.get_num_threads()} threads; the baselines run on the CPU\n")
-
-    if args.only in (None, "cnn"):
-        options = {"encoder": "cnn", "embedding_size": baselines.WORD_SIZE, "num_train_epochs": 10}
-        systems: dict[str, System] = {"baseline": (partial(baselines.train_cnn, epochs=10), baselines.predict_cnn)}
-        systems |= {"hf_adapt": ours(True, **options), "hf_adapt, fp32": ours(False, **options)}
-        race("CNN", systems, train, test, 10, args.repeats)
-    if args.only in (None, "steps"):
-        step_costs(train, test, args.repeats)
-    if args.only in (None, "minilm"):
-        options = {"encoder": ENGLISH, "num_train_epochs": 1}
-        fit = partial(baselines.train_transformer, epochs=1, encoder=ENGLISH)
-        systems = {"baseline": (fit, baselines.predict_transformer)}
-        systems |= {"hf_adapt": ours(True, **options), "hf_adapt, fp32": ours(False, **options)}
-        train, test = (first_pairs(data, MAX_TRANSFORMER_PAIRS) for data in (train, test))
-        race("MiniLM", systems, train, test, 1, args.repeats)
+    for title, race in races(args.data_dir).items():
+        if any(part in title for part in args.only or [""]):
+            run(title, race, args.repeats)
+    if "steps" in (args.only or ["steps"]):
+        step_costs(args.data_dir, args.repeats)
 
 
 if __name__ == "__main__":

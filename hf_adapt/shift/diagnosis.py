@@ -21,6 +21,6 @@ def describe_mix(diagnosis: Diagnosis, mix: Mix, source: Examples, target: Examp
         before, after = before[1:] * sizes * tokens_per_record(source), after[1:] * sizes * tokens_per_record(target)
         absent = absent[1:]
     diagnosis.source_mix, diagnosis.target_mix = (
-        dict(zip(config.classes, np.round(each, 4).tolist(), strict=True)) for each in (before, after)
+        dict(zip(config.classes, each.astype(float).round(4).tolist(), strict=True)) for each in (before, after)
     )
     diagnosis.mix_basis, diagnosis.absent = mix.basis, np.array(config.classes)[absent].tolist()

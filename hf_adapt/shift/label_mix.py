@@ -131,7 +131,7 @@ def reconcile(mix: Mix, own: np.ndarray) -> Mix:
 
 def beside_network(mix: Mix, probabilities: np.ndarray, own: np.ndarray) -> Mix:
     """A network reads better than a bag of words, which therefore only confirms its estimate or nudges it."""
-    if _confirmed(mix, own) < CONFIRMED:
+    if _confirmed(mix, own) < CONFIRMED or distance(own, mix.source) < CLEAR_CHANGE + NUDGE:
         return replace(
             mix, target=own + (mix.target - own) * NUDGE / max(distance(own, mix.target), NUDGE), basis=OWN_GUESSES
         )

@@ -27,17 +27,30 @@ def pairs_of(records: list[Record]) -> list[Pair]:
     ]
 
 
-class Cnn(nn.Module):
-    def __init__(self, classes: int) -> None:
+class Network(nn.Module):
+    """A CNN, a PCNN or a BiLSTM over words and their distances to both entities."""
+
+    def __init__(self, kind: str, classes: int) -> None:
         super().__init__()
+        self.kind = kind
         self.words = nn.Embedding(VOCABULARY, WORD_SIZE)
         self.head_distance, self.tail_distance = nn.Embedding(2 * LENGTH, 5), nn.Embedding(2 * LENGTH, 5)
-        self.convolution = nn.Conv1d(WORD_SIZE + 10, FILTERS, 3, padding=1)
-        self.output = nn.Sequential(nn.ReLU(), nn.Dropout(0.5), nn.Linear(FILTERS, classes))
+        self.reader: nn.Module = nn.Conv1d(WORD_SIZE + 10, FILTERS, 3, padding=1)
+        if kind == "bilstm":
+            self.reader = nn.LSTM(WORD_SIZE + 10, FILTERS // 2, batch_first=True, bidirectional=True)
+        size = FILTERS * (3 if kind == "pcnn" else 1)
+        self.output = nn.Sequential(nn.ReLU(), nn.Dropout(0.5), nn.Linear(size, classes))
 
     def forward(self, words: Tensor, to_head: Tensor, to_tail: Tensor) -> Tensor:
         tokens = torch.cat([self.words(words), self.head_distance(to_head), self.tail_distance(to_tail)], dim=2)
-        return self.output(nn.functional.max_pool1d(self.convolution(tokens.transpose(1, 2)), LENGTH).squeeze(2))
+        if self.kind == "bilstm":  # padded to the batch's longest
+            return self.output(self.reader(tokens[:, : int((words > 0).sum(1).max())])[0].amax(1))
+        states = self.reader(tokens.transpose(1, 2))
+        parts = [states]
+        if self.kind == "pcnn":
+            piece = ((to_head > LENGTH).long() + (to_tail > LENGTH).long()).masked_fill(words == 0, 3)[:, None]
+            parts = [states - 100 * (piece != number) for number in range(3)]
+        return self.output(torch.cat([nn.functional.max_pool1d(part, LENGTH).squeeze(2) for part in parts], dim=1))
 
 
 class PaddedPairs(torch.utils.data.Dataset):
@@ -60,12 +73,12 @@ class PaddedPairs(torch.utils.data.Dataset):
         return torch.tensor(ids + [0] * (LENGTH - len(ids))), distances[0], distances[1], label_id
 
 
-def train_cnn(records: list[Record], folder: Path, epochs: int) -> None:
+def train_network(records: list[Record], folder: Path, kind: str, epochs: int) -> None:
     """In the manner of OpenNRE's defaults: a pass per pair, batches of 160, SGD with dense updates, fp32."""
     counts = Counter(word for record in records for word in WORD.findall(record["text"].lower()))
     words = {word: index for index, (word, _) in enumerate(counts.most_common(VOCABULARY - 2), 2)}
     labels = sorted({pair[3] for pair in pairs_of(records)})
-    model = Cnn(len(labels))
+    model = Network(kind, len(labels))
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1, weight_decay=1e-5)
     for _ in range(epochs):
         for *inputs, truth in DataLoader(PaddedPairs(records, words, labels), 160, shuffle=True):
@@ -77,9 +90,9 @@ def train_cnn(records: list[Record], folder: Path, epochs: int) -> None:
 
 
 @torch.no_grad()
-def predict_cnn(records: list[Record], folder: Path) -> list[str]:
+def predict_network(records: list[Record], folder: Path, kind: str) -> list[str]:
     words, labels = json.loads((folder / "names.json").read_text())
-    model = Cnn(len(labels)).eval()
+    model = Network(kind, len(labels)).eval()
     model.load_state_dict(torch.load(folder / "weights.pt"))
     batches = DataLoader(PaddedPairs(records, words, labels), 160)
     return [labels[index] for *inputs, _ in batches for index in model(*inputs).argmax(1).tolist()]
