@@ -112,6 +112,10 @@ def races(folder: Path) -> dict[str, Race]:
         )
         options = {"encoder": kind, "embedding_size": pairs.WORD_SIZE, "num_train_epochs": epochs}
         found[f"relations-{kind}"] = Race("relations", train, test, {"plain": plain}, options, both)
+    train10, test10 = (records(f"semeval2010:{split}", folder) for split in ("train", "test"))
+    options = {"encoder": "cnn", "embedding_size": pairs.WORD_SIZE, "num_train_epochs": 3}
+    plain = partial(pairs.train_network, kind="cnn", epochs=3), partial(pairs.predict_network, kind="cnn")
+    found["one-pair-cnn"] = Race("relations", train10, test10, {"plain": plain}, options, both)
     hub = {"encoder": ENGLISH, "num_train_epochs": 1}
     plain = partial(pairs.train_transformer, epochs=1, encoder=ENGLISH), pairs.predict_transformer
     heads = both | {"hf_adapt, marked head": {"relation_head": "marked"}}
@@ -129,6 +133,13 @@ def races(folder: Path) -> dict[str, Race]:
     short = [record for name in shifts.SENTENCES for record in shifts.sentences(name, name, folder)[0]]
     long = [record for name in ("books", "dvd") for record in records(f"amazon:{name}/raw:train", folder)]
     short, long = (random.Random(0).sample(each, len(each)) for each in (short, long))
+    others = [record for name in ("electronics", "kitchen") for record in records(f"amazon:{name}/raw:train", folder)]
+    pieces = [
+        record | {"text": part}
+        for record in others + long[2000:]
+        for part in record["text"].split(". ")
+        if part.strip()
+    ]
     found["sentences-hub"] = Race("text", short[:1500], short[1500:], tools, hub, both)
     found["reviews-hub"] = Race("text", long[:200], long[-400:], tools, hub, both)
     laptops = records("semeval2014:laptops:train", folder)
@@ -138,8 +149,8 @@ def races(folder: Path) -> dict[str, Race]:
     found["sentences-bilstm"] = Race("text", short[:2000], short[2000:], {"plain": plain}, options, both)
     found["reviews-bilstm"] = Race("text", long[:2000], long[2000:], {"plain": plain}, options, both)
     bag: dict[str, System] = {"scikit-learn": (stock.train_bag, stock.predict_bag)}
-    found["reviews-bow"] = Race("text", long[:2000], long[2000:] * 5, bag, {"encoder": "bow"}, {"hf_adapt": {}})
-    found["sentences-bow"] = Race("text", short[:2000], short[2000:] * 100, bag, {"encoder": "bow"}, {"hf_adapt": {}})
+    found["reviews-bow"] = Race("text", long[:2000], long[2000:] + others, bag, {"encoder": "bow"}, {"hf_adapt": {}})
+    found["sentences-bow"] = Race("text", short, pieces, bag, {"encoder": "bow"}, {"hf_adapt": {}})
 
     source, target, test = shifts.amazon("books", "electronics", folder)
     options = {"encoder": "bow", "method": "coral", "target": target}

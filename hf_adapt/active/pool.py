@@ -11,7 +11,7 @@ from dataset_scripts import DataError, Record
 from dataset_scripts.guesses import score_of
 from hf_adapt.evaluation.leakage import digest_text
 from hf_adapt.messages import logger
-from hf_adapt.modeling.relation_encoding import MAX_ENTITIES
+from hf_adapt.modeling.candidates import MAX_ENTITIES
 from hf_adapt.modeling.relation_pipeline import LISTED_ONLY
 from hf_adapt.modeling.span_encoding import UNSPACED
 from hf_adapt.tasks import RELATIONS, task_of

@@ -16,7 +16,8 @@ from hf_adapt.data.tags import are_whole_words
 from hf_adapt.evaluation.metrics import find_negative_label
 from hf_adapt.messages import logger
 from hf_adapt.modeling.configuration import WORD_ENCODERS
-from hf_adapt.modeling.encoded import Tokenisation, texts_of
+from hf_adapt.modeling.encoded import texts_of
+from hf_adapt.modeling.tokenisation import Tokenisation
 from hf_adapt.options import ModelOptions
 from hf_adapt.tasks import RELATIONS, SPANS, TEXT, Task
 

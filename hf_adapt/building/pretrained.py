@@ -9,8 +9,8 @@ import torch
 from transformers import MODEL_FOR_MASKED_LM_MAPPING, AutoConfig, AutoModelForMaskedLM, AutoTokenizer
 
 from hf_adapt.messages import logger, no_weight_bars
-from hf_adapt.modeling.encoded import Tokenisation
 from hf_adapt.modeling.encoders import backbone_class
+from hf_adapt.modeling.tokenisation import Tokenisation
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -11,8 +11,7 @@ from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, tr
 from dataset_scripts import DataError, Record
 from hf_adapt.building.vocabulary import SPECIAL_TOKENS, UNKNOWN, wrap
 from hf_adapt.modeling.bag_encoder import FIRST_TERM, BagEncoder
-from hf_adapt.modeling.encoded import Tokenisation
-from hf_adapt.modeling.text_encoding import one_unit_rows
+from hf_adapt.modeling.tokenisation import Tokenisation
 
 MIN_DOCUMENTS = 3  # the vocabulary is published with the model
 MAX_TERMS = 200_000
@@ -32,8 +31,8 @@ def _document_frequencies(texts: Sequence[str]) -> dict[str, int]:
     tokenizer = _tokenizer({})
     trainer = trainers.WordLevelTrainer(vocab_size=10**7, special_tokens=SPECIAL_TOKENS, show_progress=False)
     tokenizer.train_from_iterator(texts, trainer)
-    rows = one_unit_rows((each.ids for each in Tokenisation(wrap(tokenizer))(texts, offsets=False)), 0, 0)
-    words, documents = rows.tokens.astype(np.int64), rows.rows.repeat(rows.lengths)
+    found = Tokenisation(wrap(tokenizer)).flat(texts, offsets=False)
+    words, documents = found.ids.astype(np.int64), np.arange(len(texts)).repeat(found.counts)
     size = tokenizer.get_vocab_size()
     adjacent = (documents[:-1] == documents[1:]) & (words[:-1] >= FIRST_TERM) & (words[1:] >= FIRST_TERM)
     real = words >= FIRST_TERM

@@ -10,7 +10,7 @@ from hf_adapt.documents.options import DocumentOptions
 from hf_adapt.documents.pieces import by_sentence
 from hf_adapt.documents.sentences import find_sentences
 from hf_adapt.messages import logger
-from hf_adapt.modeling.encoded import Tokenisation
+from hf_adapt.modeling.tokenisation import Tokenisation
 
 # A wider gap multiplies the candidates, so the rarest do not set it. Some are only the splitter's mistakes.
 GAP_COVERS, MAX_GAP = 0.95, 5
@@ -36,7 +36,7 @@ def learn_limits(config: Any, tokenizer: Any, records: Sequence[Record], options
         gap = min(_covering(gaps, GAP_COVERS), MAX_GAP)
     if distance is None and config.searches:
         near = [text for text, each in zip(between, gaps, strict=True) if each <= gap]
-        lengths = [len(encoding.ids) for encoding in Tokenisation(tokenizer)(near, offsets=False)]
+        lengths = Tokenisation(tokenizer).flat(near, offsets=False).counts.tolist()
         distance = max(MIN_DISTANCE, int(DISTANCE_MARGIN * _covering(lengths, DISTANCE_COVERS)))
     config.max_sentence_gap, config.max_pair_distance = gap, distance
     if config.entity_types and (options.type_pairs or ("seen" if config.searches else "all")) == "seen":

@@ -10,7 +10,7 @@ from itertools import chain, product
 
 from dataset_scripts import Record
 from hf_adapt.documents.sentences import Range
-from hf_adapt.modeling.relation_encoding import CANDIDATES
+from hf_adapt.modeling.candidates import CANDIDATES
 
 SHORT = 500  # characters of a text that is read whole, unless its pairs are searched
 CONTEXT = 500  # characters kept beside each of two sentences that lie far apart

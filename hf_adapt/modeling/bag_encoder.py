@@ -47,7 +47,7 @@ class BagEncoder(nn.Module):
         keys = words[:-1] * size + words[1:]
         found = torch.searchsorted(self.bigram_keys.to(words.device), keys)
         is_bigram = (self.bigram_keys.to(words.device)[found] == keys) & (rows[:-1] == rows[1:])
-        bigrams = rows[1:][is_bigram] * size + self.bigram_ids.to(words.device)[found[is_bigram]]
+        bigrams = (rows[1:] * size + self.bigram_ids.to(words.device)[found])[is_bigram]
         cells, counts = torch.cat([(rows * size + words)[words >= FIRST_TERM], bigrams]).unique(return_counts=True)
         return cells // size, cells % size, counts.float()
 

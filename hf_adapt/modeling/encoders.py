@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import MODEL_FOR_TEXT_ENCODING_MAPPING, AutoModel, AutoModelForTextEncoding, PreTrainedConfig
 
+from .attention import use_own_attention
 from .configuration import TaskConfig
 
 
@@ -99,6 +100,7 @@ class HubEncoder(nn.Module):
             )
         self.backbone: Any = backbone
         self.word_size = self.state_size = settings.hidden_size
+        use_own_attention(self.backbone.config)
         for module in list(self.backbone.modules()):
             for name, child in module.named_children():
                 if type(child) is nn.Dropout:

@@ -8,7 +8,7 @@ import torch
 
 from .encoded import Encoded
 
-CPU_TOKENS = {True: 2048, False: 8192}  # in a batch that fits the cache, by whether the encoder is a Hub one
+CPU_TOKENS = {"hub": 2048, "bow": 65536}  # in a batch that fits the cache
 GPU_TOKENS = 32768
 UNITS_PER_ROW = 8  # a batch is also closed once it has this many units for each row that it may hold
 
@@ -38,8 +38,8 @@ def predict_units(
     """Logits and features, on the CPU. By default bf16 runs where it is faster: on a Hub encoder, with the hardware."""
     device = model.device
     if bf16 is None:
-        bf16 = model.config.encoder_type == "hub" and has_fast_bf16(device)
-    tokens = CPU_TOKENS[model.config.encoder_type == "hub"] if device.type == "cpu" else GPU_TOKENS
+        bf16 = model.config.encoder_type in ("hub", "cnn", "pcnn") and has_fast_bf16(device)
+    tokens = CPU_TOKENS.get(model.config.encoder_type, 8192) if device.type == "cpu" else GPU_TOKENS
     was_training = model.training
     if was_training:
         model.eval()

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from .configuration import RelationConfig
 
-CACHED_VALUES = 400_000
+CACHED_VALUES = 1_000_000
 
 
 def max_of_sums(table: Tensor, index: Tensor) -> Tensor:
@@ -20,13 +20,13 @@ def max_of_sums(table: Tensor, index: Tensor) -> Tensor:
         functional.embedding_bag(part.view(-1, terms), table.detach(), mode="sum").view(len(part), length, -1)
         for part in parts
     )
-    if not table.requires_grad:
-        return torch.cat([part.amax(1) for part in sums])
-    # Only the winning position of each filter has a gradient, so only those are summed again under autograd.
-    # Pooling channels-last finds them ten times as fast as `max` does on a CPU.
-    pooled = (
+    # Pooling channels-last is ten times as fast as `max` on a CPU.
+    pooled = [
         functional.max_pool2d(part[:, None].permute(0, 3, 1, 2), (1, length), return_indices=True) for part in sums
-    )
+    ]
+    if not table.requires_grad:
+        return torch.cat([values.flatten(1) for values, _ in pooled]).float()
+    # Only the winning position of each filter has a gradient, so only those are summed again under autograd.
     winners = torch.cat([indices.flatten(1) for _, indices in pooled])
     chosen = index.gather(1, winners.view(units, -1, 1).expand(-1, -1, terms)).transpose(1, 2)
     return table.gather(0, chosen.reshape(units * terms, -1)).view(units, terms, -1).sum(1)
@@ -63,7 +63,8 @@ class PairPooler(nn.Module):
         tokens = self.filters(states)
         width = tokens.shape[1]
         distances = (self.positions @ self.position_filters).flatten(0, 1)
-        table = torch.cat([distances.float(), tokens.flatten(0, 1).float()])
+        table = torch.cat([distances, tokens.flatten(0, 1)])
+        table = table.float() if table.requires_grad else table  # many gradients add up in each row
         centres = self.max_distance + torch.arange(2, device=rows.device) * self.positions.shape[1]
 
         bounds = [torch.zeros_like(rows), lengths[rows] - 1]

@@ -24,8 +24,10 @@ def in_chunks(records: Iterable[Any]) -> Iterator[list[Record]]:
         elif not isinstance(record, dict):
             raise ValueError(f"input, row {row}: expected a record, which is a dict, and not {record!r:.60}.")
         chunk.append(record)
-        characters += len(str(record.get("text"))) + 5 * len(record.get("terms") or ()) + 50
-        pairs += len(record.get("entities") or ()) ** 2
+        text = record.get("text")
+        characters += 50 + (len(text) if type(text) is str else 5 * len(record.get("terms") or ()))
+        if "entities" in record:
+            pairs += len(record["entities"] or ()) ** 2
         if characters >= CHUNK_CHARACTERS or pairs >= CHUNK_PAIRS:
             yield chunk
             chunk, characters, pairs = [], 0, 0
@@ -76,18 +78,19 @@ class RecordPipeline(Pipeline):
         return results[0] if single else results
 
     def stream(self, records: Iterable[Any], before: dict, during: dict, after: dict) -> Iterator[Record]:
-        first_row = 1
+        first_row, encoding = 1, self.model.encoding_class(self.model, self.tokenizer)  # it remembers the words it read
         for chunk in in_chunks(records):
-            encoded = self.preprocess(chunk, first_row, **before)
+            encoded = self.preprocess(chunk, first_row, encoding, **before)
             yield from self.postprocess((chunk, encoded, self._forward(encoded, **during)), **after)
             first_row += len(chunk)
 
-    def preprocess(self, records: list[Record], first_row: int = 1, **options: Any) -> Encoded:
-        encoding = self.model.encoding_class(self.model, self.tokenizer)
+    def preprocess(self, records: list[Record], first_row: int = 1, encoding: Any = None, **options: Any) -> Encoded:
+        encoding = encoding or self.model.encoding_class(self.model, self.tokenizer)
         encoded = encoding.encode(records, first_row=first_row, **options)
-        if (
-            first_row == 1 and self.model.config.encoder_type != "bow"
-        ):  # a bag's vocabulary leaves out rare words on purpose
+        if first_row == 1 and self.model.config.encoder_type not in (
+            "bow",
+            "syntax",
+        ):  # they drop rare words on purpose
             encoding.tokenise.check_readable([record["text"] for record in records], "the input", MOSTLY_UNREADABLE)
         return encoded
 

@@ -1,70 +1,27 @@
 """Relation records to rows and units. Training, the command line and the pipeline all come through here."""
 
-from array import array
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import permutations
-from operator import itemgetter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
+from itertools import chain
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from .encoded import Encoded, Record, Tokenisation, texts_of
-from .windows import Span, Window, choose_window, locate, mark
+from .candidates import Limits, listed_pairs, near_pairs
+from .encoded import Encoded, Record, counting, texts_of
+from .tokenisation import Tokenisation, Tokens
+from .windows import Window, choose_window, locate, mark
 
-MAX_ENTITIES = 1000  # in a record of which every pair is a candidate
 MAX_PAIRS_IN_ROW = 256  # bounds the memory of a batch; further pairs get another copy of the row
-CANDIDATES = "hf_adapt_candidates"  # in a piece of a document: the pairs that stand for all
-
-_start, _end = itemgetter(0), itemgetter(1)
 
 
-@dataclass(frozen=True)
-class Limits:
-    """Which pairs a prediction searches. None is no limit."""
-
-    distance: int | None
-    type_pairs: Sequence[Sequence[str]] | None
-
-
-def near_pairs(record: Record, spans: list[Span], distance: int | None) -> list[tuple[int, int]]:
-    """The ordered pairs with at most `distance` tokens between their entities."""
-    if CANDIDATES in record:
-        between = ((h, t, max(spans[h][0] - spans[t][1], spans[t][0] - spans[h][1])) for h, t in record[CANDIDATES])
-        return [(head, tail) for head, tail, tokens in between if distance is None or tokens <= distance]
-    if distance is not None:
-        return sorted(_sweep(spans, distance))
-    if len(spans) > MAX_ENTITIES:
-        raise ValueError(
-            f"it has {len(spans)} entities, and the limit for scoring all pairs is {MAX_ENTITIES}. "
-            'Give --max-sentence-gap or --max-pair-distance, or list the candidate pairs under "relations".'
-        )
-    return list(permutations(range(len(spans)), 2))
-
-
-def _sweep(spans: list[Span], distance: int) -> Iterator[tuple[int, int]]:
-    order = sorted(range(len(spans)), key=spans.__getitem__)
-    starts = [spans[index][0] for index in order]
-    for rank, first in enumerate(order, 1):
-        for second in order[rank : bisect_right(starts, spans[first][1] + distance)]:
-            yield from ((first, second), (second, first))
-
-
-def listed_pairs(record: Record) -> list[tuple[int, int]]:
-    """The distinct (head, tail) pairs, in the record's order."""
-    count = len(record["entities"])
-    pairs = list(dict.fromkeys([(pair["head"], pair["tail"]) for pair in record.get("relations") or ()]))
-    for head, tail in pairs:
-        if not (0 <= head < count and 0 <= tail < count):
-            raise ValueError(f"the pair ({head}, {tail}) is outside its {count} entities, which count from 0.")
-    return pairs
-
-
-def token_span(entity: Record, text: str, offsets: list[Span]) -> Span:
-    """The tokens that overlap the entity's characters."""
+def check_entity(entity: Record, text: str) -> None:
     start, end = entity["start"], entity["end"]
-    if not 0 <= start < end <= len(text):
+    if not (isinstance(start, Integral) and isinstance(end, Integral)):
+        raise TypeError(f"{start!r} to {end!r}")
+    if not 0 <= int(start) < int(end) <= len(text):
         raise ValueError(
             f"the entity at {start}-{end} is empty, reversed or outside the text's {len(text)} characters. "
             "Offsets count characters and exclude the end."
@@ -74,10 +31,19 @@ def token_span(entity: Record, text: str, offsets: list[Span]) -> Span:
             f"the entity {entity['text']!r} is given at {start}-{end}, which covers {text[start:end]!r}. "
             "Offsets count characters, not tokens."
         )
-    first, stop = bisect_right(offsets, start, key=_end), bisect_left(offsets, end, key=_start)
-    if first >= stop:
-        raise ValueError(f"the entity at {start}-{end} covers only {text[start:end]!r}. Check its offsets.")
-    return first, stop
+
+
+@contextmanager
+def _naming(place: Callable[[], str]) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{place()}: {error}") from None
+    except (KeyError, TypeError) as error:
+        raise ValueError(
+            f'{place()}: a record needs "entities" with whole-number "start" and "end", and its "relations" need '
+            f'"head" and "tail" ({error!r}).'
+        ) from None
 
 
 class RelationEncoding:
@@ -105,79 +71,108 @@ class RelationEncoding:
         `pairs` is "listed", "all", or "listed-or-all" for all pairs of just the records that have no `relations`.
         Without `limits`, "all" is what training needs: pairs of any types within the config's distance, and the listed.
         """
-        ids, allowed = self.type_ids, None
-        if limits and limits.type_pairs is not None:
-            allowed = {(ids[head.casefold()], ids[tail.casefold()]) for head, tail in limits.type_pairs}
-        pairs = pairs or self.config.pairs
-        tokens, lengths, units = array("i"), array("q"), array("q")
-        texts = texts_of(records, name, first_row)
+        pairs, texts = pairs or self.config.pairs, texts_of(records, name, first_row)
         # A record that lists no pair needs no tokens.
         needed = [index for index, record in enumerate(records) if pairs == "all" or record.get("relations") != []]
-        for index, encoding in zip(needed, self.tokenise([texts[index] for index in needed]), strict=True):
-            record = records[index]
-            every_pair = pairs == "all" or (pairs == "listed-or-all" and record.get("relations") is None)
-            try:
-                offsets = encoding.offsets
-                spans = [token_span(entity, texts[index], offsets) for entity in record["entities"]]
-                types = [ids.get(str(entity.get("label") or "").casefold(), 0) for entity in record["entities"]]
-                if not every_pair:
-                    chosen = listed_pairs(record)
-                elif limits is None:
-                    listed = [pair for pair in listed_pairs(record) if pair[0] != pair[1]]
-                    chosen = sorted({*near_pairs(record, spans, self.config.max_pair_distance), *listed})
-                else:
-                    chosen = near_pairs(record, spans, limits.distance)
-                    if allowed is not None:
-                        chosen = [
-                            (h, t) for h, t in chosen if (types[h], types[t]) in allowed or not types[h] * types[t]
-                        ]
-                self._add(index, chosen, encoding.ids, spans, types, tokens, lengths, units)
-            except ValueError as error:
-                raise ValueError(f"{name}, row {first_row + index}: {error}") from None
-            except (KeyError, TypeError) as error:
+        records, texts = [records[index] for index in needed], [texts[index] for index in needed]
+        tokens, number = self.tokenise.flat(texts), 0
+        naming = partial(_naming, lambda: f"{name}, row {first_row + needed[number]}")
+
+        edges: list[int] = []
+        with naming():
+            for number, record in enumerate(records):
+                text = texts[number]
+                for entity in record["entities"]:
+                    edges += (start := entity["start"]), (end := entity["end"])
+                    if not (type(start) is type(end) is int and 0 <= start < end <= len(text)) or "text" in entity:
+                        check_entity(entity, text)
+        counts = np.array([len(record["entities"]) for record in records], int)
+        owners, firsts = np.arange(len(records)).repeat(counts), counts.cumsum() - counts
+        spans = _token_spans(np.array(edges, int).reshape(-1, 2), owners, texts, tokens)
+        for empty in np.flatnonzero(spans[:, 0] >= spans[:, 1])[:1]:
+            number, (start, end) = owners[empty], edges[2 * empty : 2 * empty + 2]
+            with naming():
                 raise ValueError(
-                    f'{name}, row {first_row + index}: a record needs "entities" with whole-number "start" and '
-                    f'"end", and its "relations" need "head" and "tail" ({error!r}).'
-                ) from None
-        table, sizes = np.array(units).reshape(-1, 10), np.array(lengths)
+                    f"the entity at {start}-{end} covers only {texts[number][start:end]!r}. Check its offsets."
+                )
+        type_id = cache(lambda label: self.type_ids.get(label.casefold(), 0))
+        types = np.array(
+            [type_id(str(each.get("label") or "")) for record in records for each in record["entities"]], int
+        )
+
+        chosen, search = [], self._searcher(limits)
+        with naming():
+            for number, record in enumerate(records):
+                if pairs == "all" or (pairs == "listed-or-all" and record.get("relations") is None):
+                    own = slice(firsts[number], firsts[number] + counts[number])
+                    chosen.append(search(record, spans[own].tolist(), types[own].tolist()))
+                else:
+                    chosen.append(listed_pairs(record))
+        owners = np.arange(len(records)).repeat([len(each) for each in chosen] or 0)
+        places = np.fromiter(chain.from_iterable(chain.from_iterable(chosen)), int).reshape(-1, 2)
+        entities = firsts[owners, None] + places
+        ids, lengths, rows, positions = self._rows(tokens, owners, spans[entities].reshape(-1, 4))
         return Encoded(
-            tokens=np.array(tokens),
-            starts=sizes.cumsum() - sizes,
-            lengths=sizes,
-            rows=table[:, 0],
-            keys=table[:, 1:4],
-            inputs={"pairs": table[:, 4:8] + len(self.tokenise.prefix), "entity_types": table[:, 8:]},
+            tokens=ids,
+            starts=lengths.cumsum() - lengths,
+            lengths=lengths,
+            rows=rows,
+            keys=np.column_stack([np.array(needed, int)[owners], places]),
+            inputs={"pairs": positions, "entity_types": types[entities]},
             pad_id=self.tokenise.pad_id,
             max_length=self.config.max_length,
         )
 
-    def _add(
-        self,
-        index: int,
-        pairs: list[tuple[int, int]],
-        ids: list[int],
-        spans: list[Span],
-        types: list[int],
-        tokens: array,
-        lengths: array,
-        units: array,
-    ) -> None:
-        too_long = len(ids) > self.size
-        rows: dict[Window, list[int]] = {}  # a window's latest row, and the number of pairs in it
-        window: Window = ((0, len(ids)),)
-        for head, tail in pairs:
-            head_span, tail_span = spans[head], spans[tail]
-            if too_long:
-                window = choose_window(len(ids), head_span, tail_span, self.size)
-                head_span, tail_span = locate(head_span, window), locate(tail_span, window)
-            row = rows.get(window)
-            if row is None or row[1] == MAX_PAIRS_IN_ROW or self.markers:
-                content = [token for start, end in window for token in ids[start:end]] if too_long else ids
-                if self.markers:
-                    content, head_span, tail_span = mark(content, head_span, tail_span, self.markers)
-                row = rows[window] = [len(lengths), 0]
-                content = self.tokenise.prefix + content + self.tokenise.suffix
-                tokens.fromlist(content)
-                lengths.append(len(content))
-            row[1] += 1
-            units.fromlist([row[0], index, head, tail, *head_span, *tail_span, types[head], types[tail]])
+    def _searcher(self, limits: Limits | None) -> Callable[[Record, list, list[int]], list[tuple[int, int]]]:
+        ids = self.type_ids
+        allowed = {(ids[a.casefold()], ids[b.casefold()]) for a, b in (limits and limits.type_pairs) or ()}
+
+        def search(record: Record, spans: list, types: list[int]) -> list[tuple[int, int]]:
+            if limits is None:
+                listed = [pair for pair in listed_pairs(record) if pair[0] != pair[1]]
+                return sorted({*near_pairs(record, spans, self.config.max_pair_distance), *listed})
+            near = near_pairs(record, spans, limits.distance)
+            if limits.type_pairs is None:
+                return near
+            return [(h, t) for h, t in near if (types[h], types[t]) in allowed or not types[h] * types[t]]
+
+        return search
+
+    def _rows(self, tokens: Tokens, owners: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The rows' tokens and lengths, and each pair's row and its entities' positions there."""
+        windows = np.zeros((len(owners), 2, 2), int)  # one or two stretches of the text
+        windows[:, 0, 1], groups = tokens.counts[owners], owners.copy()
+        numbers: dict[tuple[int, Window], int] = {}
+        for unit in np.flatnonzero(windows[:, 0, 1] > self.size).tolist():
+            head, tail = map(tuple, positions[unit].reshape(2, 2).tolist())
+            window = choose_window(int(windows[unit, 0, 1]), head, tail, self.size)
+            windows[unit, : len(window)], positions[unit] = window, (*locate(head, window), *locate(tail, window))
+            groups[unit] = numbers.setdefault((owners[unit], window), len(tokens.counts) + len(numbers))
+        copies = np.empty_like(groups)
+        copies[groups.argsort(kind="stable")] = counting(np.bincount(groups)) // (
+            1 if self.markers else MAX_PAIRS_IN_ROW
+        )
+        _, leads, rows = np.unique(groups * len(groups) + copies, return_index=True, return_inverse=True)
+        starts, ends = windows[leads].transpose(2, 0, 1)
+        ids, lengths = self.tokenise.rows(tokens.ids, tokens.firsts[owners[leads], None] + starts, ends - starts)
+        positions += len(self.tokenise.prefix)
+        if self.markers and len(leads):
+            marked = []
+            for unit, row in zip(leads, np.split(ids, lengths.cumsum()[:-1]), strict=True):
+                content, head, tail = mark(row.tolist(), *positions[unit].reshape(2, 2).tolist(), self.markers)  # type: ignore[call-arg]
+                positions[unit] = *head, *tail
+                marked += content
+            ids, lengths = np.array(marked, np.int32), lengths + 4
+        return ids, lengths, rows, positions
+
+
+def _token_spans(edges: np.ndarray, owners: np.ndarray, texts: list[str], tokens: Tokens) -> np.ndarray:
+    """[E, 2]: the tokens of its text that overlap each entity's characters."""
+    sizes = np.array([len(text) + 1 for text in texts], int)
+    bases = sizes.cumsum() - sizes
+    starts, ends = tokens.offsets.T + bases.repeat(tokens.counts)
+    first, stop = (
+        ends.searchsorted(edges[:, 0] + bases[owners], "right"),
+        starts.searchsorted(edges[:, 1] + bases[owners]),
+    )
+    return np.column_stack([first, stop]) - tokens.firsts[owners, None]

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from .candidates import Limits
 from .configuration import check_choice
 from .encoded import Encoded, Record
 from .inference import decide
 from .record_pipeline import RecordPipeline
-from .relation_encoding import Limits
 
 BEYOND_LIMITS = "beyond_limits"  # in a prediction: the listed pairs that a search did not score
 LISTED_ONLY = (

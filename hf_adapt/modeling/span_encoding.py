@@ -3,12 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from .encoded import Encoded, Record, Tokenisation, texts_of
+from .encoded import Encoded, Record, counting, texts_of
+from .tokenisation import Tokenisation
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: a span may end at any character.
 UNSPACED = re.compile(
@@ -27,11 +27,6 @@ def inside_words(text: str) -> np.ndarray:
     return letters[:-1] & letters[1:]
 
 
-def counting(sizes: np.ndarray) -> np.ndarray:
-    """0 to size - 1 for each size, end to end."""
-    return np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
-
-
 class SpanEncoding:
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.config = model.config
@@ -41,10 +36,8 @@ class SpanEncoding:
     def encode(self, records: Sequence[Record], name: str = "input", first_row: int = 1) -> Encoded:
         """A unit's key is (record, start, end, tied). A tied token shares the fate of the one before it."""
         texts = texts_of(records, name, first_row)
-        pieces = [(encoding.ids, encoding.offsets) for encoding in self.tokenise(texts)]
-        counts = np.array([len(ids) for ids, _ in pieces], int)
-        ids = np.fromiter(chain.from_iterable(ids for ids, _ in pieces), np.int32)
-        offsets = np.fromiter(chain.from_iterable(chain.from_iterable(each for _, each in pieces)), int).reshape(-1, 2)
+        found = self.tokenise.flat(texts)
+        ids, counts, offsets = found.ids, found.counts, found.offsets
         record, place = np.arange(len(texts)).repeat(counts), counting(counts)
 
         tied = np.zeros(len(ids), bool)
@@ -61,14 +54,7 @@ class SpanEncoding:
         firsts = np.minimum(counting(windows) * step, np.maximum(counts - self.size, 0)[owner])
         rows = (windows.cumsum() - windows)[record] + ((place - margin) // step).clip(0, windows[record] - 1)
 
-        prefix, suffix = self.tokenise.prefix, self.tokenise.suffix
-        content = np.minimum(counts, self.size)[owner]
-        lengths = content + len(prefix) + len(suffix)
-        starts, within = lengths.cumsum() - lengths, counting(content)
-        tokens = np.empty(lengths.sum(), np.int32)
-        tokens[starts[:, None] + np.arange(len(prefix))] = prefix
-        tokens[(starts + lengths)[:, None] + np.arange(-len(suffix), 0)] = suffix
-        origins = (counts.cumsum() - counts)[owner] + firsts
-        tokens[(starts + len(prefix)).repeat(content) + within] = ids[origins.repeat(content) + within]
-        inputs = {"positions": place - firsts[rows] + len(prefix)}
+        origins, sizes = found.firsts[owner] + firsts, np.minimum(counts, self.size)[owner]
+        tokens, lengths = self.tokenise.rows(ids, origins[:, None], sizes[:, None])
+        starts, inputs = lengths.cumsum() - lengths, {"positions": place - firsts[rows] + len(self.tokenise.prefix)}
         return Encoded(tokens, starts, lengths, rows, keys, inputs, self.tokenise.pad_id, self.config.max_length)

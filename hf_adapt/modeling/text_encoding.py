@@ -2,13 +2,15 @@
 
 from array import array
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 
 from .bag_encoder import FIRST_TERM
-from .encoded import Encoded, Record, Tokenisation, texts_of
+from .encoded import Encoded, Record, texts_of
+from .tokenisation import Tokenisation
 
 
 def one_unit_rows(rows: Iterable[Sequence[int]], pad_id: int, max_length: int) -> Encoded:
@@ -34,36 +36,45 @@ class TextEncoding:
     def encode(self, records: Sequence[Record], name: str = "input", first_row: int = 1) -> Encoded:
         if self.config.encoder_type == "bow":
             return self._count(records, name, first_row)
-        encodings = self.tokenise(texts_of(records, name, first_row), offsets=False)
-        rows = (self._ends(self.tokenise.prefix + encoding.ids + self.tokenise.suffix) for encoding in encodings)
-        return one_unit_rows(rows, self.tokenise.pad_id, self.config.max_length)
-
-    def _ends(self, tokens: list[int]) -> list[int]:
-        """A text that is too long keeps its start and its end, where verdicts tend to stand."""
-        size = self.config.max_length
-        return tokens if len(tokens) <= size else tokens[: size // 2] + tokens[size // 2 - size :]
+        words = self.tokenise.flat(texts_of(records, name, first_row), offsets=False)
+        # A text that is too long keeps its start and its end, where verdicts tend to stand.
+        size, prefix, suffix = self.config.max_length, len(self.tokenise.prefix), len(self.tokenise.suffix)
+        opening = np.minimum(words.counts, size // 2 - prefix)
+        closing = np.minimum(words.counts - opening, size - size // 2 - suffix)
+        firsts = np.column_stack([words.firsts, words.firsts + words.counts - closing])
+        tokens, lengths = self.tokenise.rows(words.ids, firsts, np.column_stack([opening, closing]))
+        tokens = np.insert(tokens, lengths.cumsum()[lengths == 0], self.tokenise.pad_id)
+        return _encoded(tokens, lengths.clip(1), self.tokenise.pad_id, size)
 
     def _count(self, records: Sequence[Record], name: str, first_row: int) -> Encoded:
-        counted = [record.get("terms") is not None for record in records]
-        raw = [{"text": ""} if is_counted else record for record, is_counted in zip(records, counted, strict=True)]
-        encodings = self.tokenise(texts_of(raw, name, first_row), offsets=False)
-        words = one_unit_rows((encoding.ids for encoding in encodings), 0, 0)
-        word_rows = torch.from_numpy(words.rows.repeat(words.lengths))
-        found = self.model.members[0].encoder.count_terms(torch.from_numpy(words.tokens).long(), word_rows)
+        counted = [index for index, record in enumerate(records) if record.get("terms") is not None]
+        raw = list(records)
+        for index in counted:
+            raw[index] = {"text": ""}
+        words, numbers = self.tokenise.flat(texts_of(raw, name, first_row), offsets=False), np.arange(len(records))
+        encoder = self.model.members[0].encoder
+        found = encoder.count_terms(torch.from_numpy(words.ids).long(), torch.from_numpy(numbers.repeat(words.counts)))
+        rows, terms, counts = (each.numpy() for each in found)
+        if counted:
+            rows, terms, counts = self._with_counted([(rows, terms, counts)], records, counted, name, first_row)
         # Each row starts with a padding term, so that none is empty.
-        cells = [(words.rows, np.zeros(len(records), int), np.zeros(len(records))), [each.numpy() for each in found]]
-        vocabulary = self.tokenise.backend.get_vocab() if any(counted) else {}
-        for index in np.flatnonzero(counted).tolist():
+        starts = rows.searchsorted(numbers)
+        terms, counts = np.insert(terms.astype(np.int32), starts, 0), np.insert(counts, starts, 0)
+        encoded = _encoded(terms, np.diff(starts, append=len(rows)) + 1, 0, self.config.vocab_size, counts=counts)
+        return replace(encoded, pad_multiple=32)  # padding costs less here than another batch
+
+    def _with_counted(
+        self, cells: list[Any], records: Sequence[Record], counted: list[int], name: str, first_row: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        vocabulary, size = self.tokenise.backend.get_vocab(), self.config.vocab_size
+        for index in counted:
             record = records[index]
             terms = np.array([vocabulary.get(term, 0) for term in record["terms"]], int)
             counts = np.array(record.get("counts") or [], float)
             if len(terms) != len(counts) or not (counts >= 0).all():
                 raise ValueError(f'{name}, row {first_row + index}: "counts" needs a number from 0 up for each term.')
-            cells.append(
-                (np.full(np.sum(terms >= FIRST_TERM), index), *(v[terms >= FIRST_TERM] for v in (terms, counts)))
-            )
+            known = terms >= FIRST_TERM
+            cells.append((np.full(known.sum(), index), terms[known], counts[known]))
         rows, terms, counts = map(np.concatenate, zip(*cells, strict=True))
-        size = self.config.vocab_size
         keys, cell = np.unique(rows * size + terms, return_inverse=True)  # a term listed twice adds up
-        totals = np.bincount(cell, counts).astype(np.float32)
-        return _encoded((keys % size).astype(np.int32), np.bincount(keys // size), 0, size, counts=totals)
+        return keys // size, keys % size, np.bincount(cell, counts).astype(np.float32)

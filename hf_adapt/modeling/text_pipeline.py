@@ -13,11 +13,11 @@ class TextPipeline(RecordPipeline):
         records, _, scores = outputs
         labels = self.model.config.labels
         predictions = []
-        for record, label, row in zip(records, scores.argmax(1).tolist(), scores.tolist(), strict=True):
-            prediction = {**record, "label": labels[label], "score": row[label]}
+        for record, label, score in zip(records, scores.argmax(1).tolist(), scores.max(1).tolist(), strict=True):
+            prediction = {**record, "label": labels[label], "score": score}
             if record.get("label") is not None:
                 prediction["gold"] = record["label"]
             if probabilities:
-                prediction["probabilities"] = dict(zip(labels, row, strict=True))
+                prediction["probabilities"] = dict(zip(labels, scores[len(predictions)].tolist(), strict=True))
             predictions.append(prediction)
         return predictions

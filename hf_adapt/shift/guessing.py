@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from hf_adapt.data.examples import Examples
+from hf_adapt.modeling.encoded import ranges
 from hf_adapt.modeling.span_decoding import find_spans
-from hf_adapt.modeling.span_encoding import counting
 from hf_adapt.shift.label_mix import GIVEN, Mix, by_class, guessed_mix, rate_offset, shifted
 
 NOVELTY = 0.3  # the weight of a word's being commoner in the target, in standard deviations of the tagger's log odds
@@ -72,7 +72,7 @@ class SpanGuesser:
         names, ids = np.array(config.span_types)[found.types].tolist(), config.label2id
         sizes = found.stops - found.firsts
         tags = np.where(scores > low, -1, config.negative_id)
-        tags[found.firsts.repeat(sizes) + counting(sizes)] = np.repeat([ids[f"I-{name}"] for name in names], sizes)
+        tags[ranges(found.firsts, sizes)] = np.repeat([ids[f"I-{name}"] for name in names], sizes)
         tags[found.firsts] = [ids[f"B-{name}"] for name in names]
         return replace(self.target, labels=tags[:, None]).select(tags >= 0)
 

@@ -25,9 +25,6 @@ class SyntaxPipeline(SpanPipeline):
         model.use_parser(model.parser if parser is None else load_parser(parser))
         super().__init__(model=model, **options)
 
-    def preprocess(self, records: list[Record], first_row: int = 1, **options: Any) -> Encoded:
-        return self.model.encoding_class(self.model).encode(records, first_row=first_row)
-
     def postprocess(
         self,
         outputs: tuple[list[Record], Encoded, np.ndarray],

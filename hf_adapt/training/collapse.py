@@ -12,7 +12,7 @@ from hf_adapt.methods.fit import Fit
 from hf_adapt.modeling.inference import decide, predict_probabilities
 from hf_adapt.training.validation import validate
 
-SAMPLE = 2000  # units
+SAMPLE = 200  # rows
 MIN_UNITS = 30  # fewer may well share one label
 MIN_STEPS = 30  # a shorter fit is a trial, and has learned too little to judge
 MIN_GAIN = 0.02
@@ -37,7 +37,7 @@ def check_finite(fit_name: str, values: dict[str, float]) -> None:
 def _sample(examples: Examples) -> Examples:
     """Whole rows, from all over the data."""
     rows = np.unique(examples.encoded.rows, return_inverse=True)[1]
-    return examples.select(rows % (len(examples) // SAMPLE + 1) == 0)
+    return examples.select(rows % (rows.max() // SAMPLE + 1) == 0)
 
 
 def find_collapse(fit: Fit, scores: list[float], kept: float | None) -> str | None:

@@ -11,6 +11,8 @@ HEAD_RATE_FACTOR = 10  # new layers on a pretrained encoder learn faster than it
 class Optimizers(torch.optim.Optimizer):
     """Several optimizers behind one, which Trainer schedules and saves."""
 
+    step_was_skipped = False  # accelerate asks
+
     def __init__(self, optimizers: list[torch.optim.Optimizer]) -> None:
         self.optimizers = optimizers
         super().__init__([group for optimizer in optimizers for group in optimizer.param_groups], {})

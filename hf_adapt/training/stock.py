@@ -11,7 +11,8 @@ from torch import Tensor, nn
 
 from hf_adapt.data.examples import Examples, unlabelled
 from hf_adapt.modeling.configuration import SpanConfig, TextConfig
-from hf_adapt.modeling.span_encoding import SpanEncoding, counting
+from hf_adapt.modeling.encoded import counting
+from hf_adapt.modeling.span_encoding import SpanEncoding
 from hf_adapt.modeling.task_model import UnitOutput, last_layer
 from hf_adapt.modeling.text_encoding import TextEncoding, one_unit_rows
 

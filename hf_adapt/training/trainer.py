@@ -36,6 +36,7 @@ from hf_adapt.training.stock import StockClassifier, as_trainer_gives
 from hf_adapt.training.validation import agreed, score_logits
 from hf_adapt.training.wrapper import AdaptationModel
 
+MUCH_MEMORY = 50_000_000  # parameters
 TRIAL_BATCHES = 3
 BESIDE_GRADIENTS, STEP_SECONDS = 1.4, 0.002  # the optimizer, scoring and saving
 
@@ -101,6 +102,11 @@ class AdaptationTrainer(ResumableTrainer):
             compute_metrics=compute_metrics,
             callbacks=[*(callbacks or ()), *syncs],
         )
+        if (
+            sum(parameter.numel() for parameter in self.wrapper.parameters()) < MUCH_MEMORY
+            and args.device.type == "cpu"
+        ):
+            self.accelerator.free_memory = lambda *objects: objects  # its garbage collection can outlast a small fit
         self.remove_callback(ProgressCallback)
         self.remove_callback(PrinterCallback)
         self.add_callback(Progress(fit.name))
@@ -207,6 +213,8 @@ class AdaptationTrainer(ResumableTrainer):
             self.optimizer: Any = make_optimizer(
                 self.task_model, self.wrapper.objective, self.args, dense_class, settings
             )
+            # accelerate's wrapper costs a millisecond a step, and only fp16's loss scaling needs it.
+            self.optimizer._is_accelerate_prepared = self.accelerator.scaler is None
         return self.optimizer
 
     def _clip_grad_norm(self, model: Any) -> Tensor:

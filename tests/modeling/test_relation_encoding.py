@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hf_adapt
-from hf_adapt.modeling.relation_encoding import MAX_ENTITIES, RelationEncoding
+from hf_adapt.modeling.candidates import MAX_ENTITIES
+from hf_adapt.modeling.relation_encoding import RelationEncoding
 from hf_adapt.modeling.windows import choose_window, locate, mark
 from tests.support import make_records, train
 
