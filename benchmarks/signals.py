@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from common import benchmark_parser
+from reverse_validation import ReverseValidation
 from scipy.stats import spearmanr
 from shifts import SHIFTS, Shift
 from sklearn.metrics import roc_auc_score
@@ -22,7 +23,7 @@ from hf_adapt.data.holdout import hold_out
 from hf_adapt.data.splits import read_role
 from hf_adapt.evaluation.tables import format_table
 from hf_adapt.modeling.inference import predict_probabilities
-from hf_adapt.shift.evidence import ReverseValidation, agreement, guesses_of
+from hf_adapt.shift.evidence import agreement, guesses_of
 from hf_adapt.shift.label_mix import distance, guessed_mix, labelled_mix
 
 METHODS: dict[str, list[dict[str, Any]]] = {

@@ -8,10 +8,10 @@ from hf_adapt.methods.auto_judge import Judge
 from hf_adapt.methods.auto_plan import LABEL_SHIFT, SELF_TRAINING, TRANSLATE_TRAIN, describe, make_plan
 from hf_adapt.methods.fit import Context, Fit, Part, Train, copy_model
 from hf_adapt.methods.projections import term_scaling
-from hf_adapt.methods.self_training import Belief, believe, follow_mix, is_bag, teach, teach_bag
+from hf_adapt.methods.self_training import Belief, believe, is_bag, teach, teach_bag
 from hf_adapt.methods.translate_train import on_translations
 from hf_adapt.shift.diagnosis import describe_mix
-from hf_adapt.shift.label_mix import guessed_mix, shifted
+from hf_adapt.shift.label_mix import guessed_mix
 from hf_adapt.shift.words import Words
 from hf_adapt.tasks import TEXT, task_of
 from hf_adapt.verdict import Diagnosis
@@ -36,7 +36,7 @@ def apply(context: Context, fit: Fit, proceed: Train) -> Any:
 
     afresh = TRANSLATE_TRAIN in plan.steps or (SELF_TRAINING in plan.steps and task_of(config) is TEXT)
     untrained = copy_model(fit.model) if afresh else None
-    judge = Judge(context, fit, model := proceed(fit), words)
+    judge = Judge(context, model := proceed(fit))
     prefix = ""
     if TRANSLATE_TRAIN in plan.steps:
         translated = on_translations(context, replace(fit, model=copy_model(untrained)))
@@ -54,11 +54,11 @@ def apply(context: Context, fit: Fit, proceed: Train) -> Any:
         describe_mix(diagnosis, belief.mix, fit.source, context.target, model.config)
         if belief.mix.doubt and not _guided(context):
             return judge.decide(diagnosis, plan.without(belief.mix.doubt, LABEL_SHIFT, SELF_TRAINING).skipped)
-        _offer(judge, prefix + LABEL_SHIFT, copy_model(model, share=True), belief, belief.probabilities, shifts=True)
+        judge.weigh(prefix + LABEL_SHIFT, copy_model(model, share=True), belief, belief.probabilities, taught=False)
         if SELF_TRAINING in plan.steps:
             name = prefix + "term-scaling+" * (student is not None) + SELF_TRAINING
             student = student or teach(context, fit, copy_model(model), belief, proceed)
-            _offer(judge, name, student, belief, context.predict(student, context.target))
+            judge.weigh(name, student, belief, context.predict(student, context.target), taught=True)
     return judge.decide(diagnosis, plan.skipped)
 
 
@@ -74,16 +74,6 @@ def _needless(context: Context, words: Words, diagnosis: Diagnosis) -> str | Non
     if diagnosis.separability is not None and diagnosis.separability < ALIKE:
         return "the target's words cannot be told from the source's"
     return None
-
-
-def _offer(judge: Judge, name: str, model: Any, belief: Belief, probabilities: Any, shifts: bool = False) -> None:
-    """`shifts` says that the candidate is nothing but the shift of its logits."""
-    on_source = judge.on_source(model)
-    shift = follow_mix(model, probabilities, belief.mix, taught=not shifts)
-    if shifts and not shift.any():
-        judge.pass_over(name, "the target's mix of labels seems unchanged")
-    else:
-        judge.weigh(name, model, shifted(probabilities, shift), on_source, belief)
 
 
 AUTO = Part("auto", "whole method", apply, ("target", "translation"))

@@ -6,28 +6,29 @@ import numpy as np
 
 from hf_adapt.data.examples import Examples
 from hf_adapt.data.unit_scores import score_units
-from hf_adapt.methods.fit import Context, Fit
-from hf_adapt.methods.self_training import Belief
-from hf_adapt.shift.evidence import ReverseValidation, agreement, guesses_of
-from hf_adapt.shift.label_mix import guessed_mix
-from hf_adapt.shift.words import Words
+from hf_adapt.methods.fit import Context
+from hf_adapt.methods.self_training import Belief, follow_mix
+from hf_adapt.shift.evidence import agreement, guesses_of
+from hf_adapt.shift.label_mix import GIVEN, distance, guessed_mix, shifted
 from hf_adapt.verdict import BASELINE, Candidate, Diagnosis, Verdict
 
 DEV, SOURCE, TRANSLATIONS = "target dev set", "held-out source", "held-out translations"
-REVERSE, AGREEMENT, DRIFT = "reverse validation", "agreement with source-only", "drift from the estimated mix"
+CONFIDENCE, AGREEMENT, DRIFT = "confidence on the target", "agreement with source-only", "drift from the estimated mix"
+LEAST_ON_SOURCE = 0.8  # of the baseline's score; some loss is the price of suiting another domain
+CONFIDENCE_SLACK = 0.02
+MAX_DRIFT = 0.3
+MIN_AGREEMENT = 0.5  # not for spans, where the source-only model finds too few to agree with
 
 
 class Judge:
     """Candidates come in order of their promise, so the last one to pass is kept."""
 
-    def __init__(self, context: Context, fit: Fit, baseline: Any, words: Words | None) -> None:
-        self.context, self.fit, self.baseline, self.words = context, fit, baseline, words
-        self.candidates = [Candidate(BASELINE, "the baseline", self.on_source(baseline) | self._on_dev(baseline))]
+    def __init__(self, context: Context, baseline: Any) -> None:
+        self.context, self.baseline = context, baseline
+        self.candidates = [Candidate(BASELINE, "the baseline", self._on_source(baseline) | self._on_dev(baseline))]
         self.best, self.model, self.reason = self.candidates[0], baseline, ""
-        self.reverse: Any = None
-        self.guesses: Any = None
 
-    def on_source(self, model: Any) -> dict[str, float]:
+    def _on_source(self, model: Any) -> dict[str, float]:
         return self._score(SOURCE, model, self.context.data.source.validation)
 
     def pass_over(self, name: str, reason: str) -> None:
@@ -36,26 +37,45 @@ class Judge:
     def weigh_translated(self, name: str, model: Any) -> bool:
         held = self.context.data.translation and self.context.data.translation.validation
         self.candidates[0].evidence |= self._score(TRANSLATIONS, self.baseline, held)
-        evidence = self.on_source(model) | self._score(TRANSLATIONS, model, held) | self._on_dev(model)
+        evidence = self._on_source(model) | self._score(TRANSLATIONS, model, held) | self._on_dev(model)
         fault = None
         if evidence.get(TRANSLATIONS, 1) < self.best.evidence.get(TRANSLATIONS, 0) - self._error(held):
             fault = "it does worse on the held-out translations"
         return self._consider(Candidate(name, "", evidence), model, fault, "It learned from the translations too.")
 
-    def weigh(self, name: str, model: Any, probabilities: np.ndarray, evidence: dict, belief: Belief) -> None:
-        config, target, first = model.config, self.context.target, self.candidates[0].evidence
-        if self.guesses is None:
-            self.guesses = guesses_of(belief.probabilities, self.baseline.config)
-            self.reverse = ReverseValidation(self.fit.source, target, config)
-            first[REVERSE] = self.reverse(self.guesses, config)
-            first[DRIFT] = float(
-                np.abs(guessed_mix(belief.probabilities, self.baseline.config) - belief.mix.target).sum() / 2
-            )
-        evidence = evidence | self._on_dev(model)
-        evidence[REVERSE] = self.reverse(guesses_of(probabilities, config), config)
-        evidence[DRIFT] = float(np.abs(guessed_mix(probabilities, config) - belief.mix.target).sum() / 2)
-        evidence[AGREEMENT] = agreement(probabilities, self.guesses, target, config)
-        self._consider(Candidate(name, "", evidence), model, None, "")
+    def weigh(self, name: str, model: Any, belief: Belief, probabilities: np.ndarray, taught: bool) -> None:
+        """`probabilities` are the model's on the target. Its logits are shifted here, to follow the believed mix."""
+        config, first = model.config, self.candidates[0].evidence
+        first.setdefault(CONFIDENCE, float(belief.probabilities.max(1).mean()))
+        first.setdefault(DRIFT, distance(guessed_mix(belief.probabilities, self.model.config), belief.mix.target))
+        evidence = self._on_source(model) | {CONFIDENCE: float(probabilities.max(1).mean())}
+        shift = follow_mix(model, probabilities, belief.mix, taught)
+        if not (taught or shift.any()):
+            self.pass_over(name, "the target's mix of labels shows no clear change")
+            return
+        probabilities = shifted(probabilities, shift)
+        evidence[DRIFT] = distance(guessed_mix(probabilities, config), belief.mix.target)
+        guesses = guesses_of(belief.probabilities, self.baseline.config)
+        evidence[AGREEMENT] = agreement(probabilities, guesses, self.context.target, config)
+        basis = "you gave" if belief.mix.basis == GIVEN else f"was estimated from {belief.mix.basis}"
+        reason = f"It follows the mix of labels that {basis}"
+        reason += ", is as sure on the target as source-only, and holds up on the source." if taught else "."
+        fault = self._fault(evidence, belief, config) if taught else None
+        self._consider(
+            Candidate(name, "", evidence | self._on_dev(model)), model, fault, f"{reason} This is an estimate."
+        )
+
+    def _fault(self, evidence: dict[str, float], belief: Belief, config: Any) -> str | None:
+        before, error = self.candidates[0].evidence, self._error(self.context.data.source.validation)
+        if evidence.get(SOURCE, 1) < LEAST_ON_SOURCE * before.get(SOURCE, 0) - error:
+            return "it has lost much on the held-out source"
+        if evidence[CONFIDENCE] < before[CONFIDENCE] - CONFIDENCE_SLACK:
+            return "it is less sure on the target than source-only"
+        if evidence[DRIFT] > MAX_DRIFT:
+            return "its guesses have drifted from the target's estimated mix of labels"
+        if evidence[AGREEMENT] < MIN_AGREEMENT and not config.searches and belief.mix.basis != GIVEN:
+            return "it overturns most of the source-only model's guesses"
+        return None
 
     def decide(self, diagnosis: Diagnosis | None, skipped: dict[str, str]) -> Any:
         for name, reason in skipped.items():

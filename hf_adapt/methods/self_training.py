@@ -27,6 +27,7 @@ from hf_adapt.shift.label_mix import (
     labelled_mix,
     reconcile,
     shift_towards,
+    shifted,
 )
 from hf_adapt.shift.words import Words
 from hf_adapt.tasks import RELATIONS, SPANS, TEXT, task_of
@@ -101,6 +102,8 @@ def teach(context: Context, fit: Fit, model: Any, belief: Belief, proceed: Train
     student = replace(fit, name=_name(fit))
     if task is not TEXT:  # the held-out source would favour the epochs that have not yet adapted
         student = replace(student, model=model, effort=fit.effort * EFFORT, keep_last=True)
+    if task is RELATIONS:
+        probabilities = shifted(probabilities, shift_towards(probabilities, mix, config))
     for number in range(ROUNDS[task.name]):
         probabilities = context.predict(model, target) if number else probabilities
         if guess_spans:

@@ -1,9 +1,10 @@
 """The three ways to use labelled target data. They wrap whichever method is chosen."""
 
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from hf_adapt.methods.fit import Context, Fit, Train, copy_model
+from hf_adapt.methods.fit import Context, Fit, Train
 
 MAX_REPEATS = 8
 
@@ -26,9 +27,10 @@ def after_method(context: Context, fit: Fit, proceed: Train) -> Any:
     if labelled is None or mode == "joint":
         return proceed(fit)
     if mode == "fine-tune":
-        return context.train(Fit("fine-tune", copy_model(proceed(fit)), labelled, None))
+        # A copy, since `auto` may have left a model that shares its weights with the baseline.
+        return context.train(Fit("fine-tune", deepcopy(proceed(fit)), labelled, None))
     # Members share one configuration, so a second bow model needs the features that the method gave the first.
-    untrained = None if fit.model.config.encoder_type == "bow" else copy_model(fit.model)
+    untrained = None if fit.model.config.encoder_type == "bow" else deepcopy(fit.model)
     model = proceed(fit)
-    model.add_member(context.train(Fit("target-only", untrained or copy_model(model), labelled, None)))
+    model.add_member(context.train(Fit("target-only", untrained or deepcopy(model), labelled, None)))
     return model

@@ -45,7 +45,7 @@ def predict_units(
         model.eval()
     with torch.no_grad(), torch.autocast(device.type, torch.bfloat16, enabled=bf16):
         logits = torch.empty(len(encoded), model.config.num_labels, device=device)
-        states = torch.empty(len(encoded), model.feature_size * features, device=device)
+        states = torch.empty(len(encoded), model.feature_size if features else 0, device=device)
         for units in like_length_batches(encoded, tokens, max_rows):
             inputs = {name: values.to(device) for name, values in encoded.batch(units).items()}
             output, places = model(**inputs), torch.from_numpy(units)

@@ -45,7 +45,7 @@ def test_train_predict_and_evaluate(files, tmp_path, capsys):
     ("command", "message"),
     [
         ("train --source absent.jsonl --output-dir out", "absent.jsonl"),
-        ("train --source source.jsonl --target target.jsonl --output-dir out", "Name a method"),
+        ("train --source source.jsonl --target-prior likes=1 --output-dir out", "needs a target"),
         ("train --source source.jsonl --encoder cnn --output-dir .", "is not empty"),
         ("train --source source.jsonl --encoder cnn --output-dir out --optim nothing", "nothing"),
         ("predict . source.jsonl --output out.jsonl", "no finished hf_adapt model"),

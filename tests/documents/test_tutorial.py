@@ -39,7 +39,7 @@ def test_the_tutorial_leads_from_files_to_a_pushed_model(tmp_path, monkeypatch, 
     monkeypatch.setattr(pretrained, "ENGLISH", str(tiny_bert))
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(api, "endpoint", hub.url)  # these two clients were made before the mock
-    monkeypatch.setattr(transformers.utils.hub, "hf_api", lambda: api)
+    monkeypatch.setattr(transformers.utils.hub.hf_api(), "endpoint", hub.url)
     reports = documents(3, seed=1)
     write_folder("annotated", documents(12), True)
     write_folder("reports", reports, False)

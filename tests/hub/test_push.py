@@ -110,8 +110,8 @@ def test_stray_files_stay_behind(hub, folder):
 def test_the_code_of_another_release_is_found_by_its_imports(hub, folder):
     (folder / "windows.py").rename(folder / "older.py")
     (folder / "windows.py").write_text("private = True")
-    path = folder / "relation_encoding.py"
-    path.write_text(path.read_text().replace("from .windows", "from .older"))
+    for path in folder.glob("*.py"):
+        path.write_text(path.read_text().replace("from .windows", "from .older"))
     push(folder, "ada/model")
     assert {"older.py", "windows.py"} & set(hub.repos["ada/model"].files()) == {"older.py"}
 

@@ -13,6 +13,7 @@ from tests.support import neural_methods, train
 CASES = [
     *(("relations", method, accumulation) for method in ("dann", "gan") for accumulation in (1, 2)),
     *(("text", method, 2) for method in neural_methods()),
+    ("spans", "dann", 1),
 ]
 GLOBAL_BATCH = 8
 
@@ -46,6 +47,9 @@ if __name__ == "__main__":
     results = {case: run_case(folder / str(n), *case[:2], 2, case[2], encoder) for n, case in enumerate(CASES)}
     # Two texts for four shards leave a process without data; and mixed precision, dropout and a resume.
     results["few"] = run_case(folder / "few", "text", "mapda", 2, 2, encoder, count=3)
+    results["auto"] = run_case(
+        folder / "auto", "spans", "auto", 2, 1, encoder, count=80, target_prior="owns=1", time_budget=9
+    )
     options = {"bf16": True, "dropout": 0.2, "optim": "adamw_torch", "save_total_limit": 0}
     results["bf16"] = run_case(folder / "bf16", "relations", "gan", 2, 2, encoder, **options)
     state = folder / "bf16" / "checkpoints" / "fit-2" / "checkpoint-6"

@@ -63,8 +63,11 @@ def test_sigkill_in_training_or_while_saving_resumes_to_the_same_weights(tmp_pat
 @pytest.mark.parametrize("method", neural_methods())
 def test_every_method_resumes_from_any_state_of_any_fit(tmp_path, tiny_bert, task, method):
     options = OPTIONS | {"save_total_limit": 0, "save_steps": 5, "encoder": tiny_bert if method == "mlm" else "cnn"}
+    if method == "auto":  # enough of a target for it to adapt
+        options |= {"count": 80, "target_dev": make_records(task, 20, "target", 1)}
     first = train(tmp_path / "a", task, method, **options)
-    fits = sorted((tmp_path / "a" / "checkpoints").iterdir())
+    assert method != "auto" or len(first.fits) > 1
+    fits = sorted((tmp_path / "a" / "checkpoints").glob("fit-*"))
     for fit in {fits[0], fits[-1]}:
         folder = tmp_path / fit.name
         shutil.copytree(tmp_path / "a" / "checkpoints", folder / "checkpoints")
