@@ -1,4 +1,4 @@
-"""Adapting a Hub encoder on raw Amazon reviews. Half of the target is unlabelled, and the other half is the test."""
+"""`auto` with a Hub encoder on raw Amazon reviews. Half of the target is unlabelled, and the other half is the test."""
 
 import random
 
@@ -6,27 +6,25 @@ from common import ENGLISH, benchmark_parser, records
 
 import hf_adapt
 
-SHIFTS = [("books", "electronics"), ("kitchen", "dvd")]
+SHIFTS = {"books": "electronics", "kitchen": "dvd"}
 
 parser = benchmark_parser(__doc__, [0])
 parser.add_argument("--encoder", default=ENGLISH)
-parser.add_argument("--methods", nargs="+", default=["self-training"])
-parser.add_argument("--max-length", type=int, help="default: the product's")
-parser.add_argument("--epochs", type=float, help="default: the product's")
+parser.add_argument("--method", default="auto", help="only auto keeps a source-only model to compare with")
+parser.add_argument("--sources", nargs="+", default=SHIFTS, choices=SHIFTS)
 args = parser.parse_args()
-for source, domain in SHIFTS:
-    reviews = records(f"amazon:{domain}/raw:train", args.data_dir)
+for source in args.sources:
+    reviews = records(f"amazon:{SHIFTS[source]}/raw:train", args.data_dir)
     random.Random(0).shuffle(reviews)
     half = len(reviews) // 2
-    comparison = hf_adapt.compare(
-        records(f"amazon:{source}/raw:train", args.data_dir),
-        [{"text": review["text"]} for review in reviews[:half]],
-        test=reviews[half:],
-        methods=args.methods,
-        encoder=args.encoder,
-        max_length=args.max_length,
-        num_train_epochs=args.epochs,
-        seeds=args.seeds,
-        output_dir=args.output_dir / f"{source}-{domain}",
-    )
-    print(f"{source} to {domain}\n\n{comparison}\n", flush=True)
+    for seed in args.seeds:
+        run = hf_adapt.adapt(
+            records(f"amazon:{source}/raw:train", args.data_dir),
+            reviews[:half],
+            method=args.method,
+            encoder=args.encoder,
+            seed=seed,
+            output_dir=args.output_dir / f"{source}-{args.method}-{seed}",
+            resume_from_checkpoint=True,
+        )
+        print(f"{source} to {SHIFTS[source]}", run, hf_adapt.evaluate(run.output_dir, reviews[half:]), "", sep="\n\n")

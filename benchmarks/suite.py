@@ -2,6 +2,7 @@
 
 Each run's result is kept in the output folder, so the suite resumes, and two processes can share it (--reverse).
 Scores are accuracy for texts and micro F1 otherwise. `dann` needs a network, so on `bow` it trains the perceptron.
+It and the Hub encoder get only the first seed.
 """
 
 import json
@@ -46,7 +47,7 @@ def train(shift: Shift, method: str, seed: int, data_dir: Path) -> dict[str, Any
 def measure(shift: Shift, methods: Iterable[str], args: Any) -> Results:
     results: Results = {}
     for method in methods:
-        for seed in args.seeds[:1] if shift.hub else args.seeds:
+        for seed in args.seeds[:1] if shift.hub or method == "dann" else args.seeds:
             path = args.output_dir / (re.sub(r"\W+", "-", f"{shift.name} {method} {seed}") + ".json")
             if not path.exists():
                 write_text(path, json.dumps(train(shift, method, seed, args.data_dir)))

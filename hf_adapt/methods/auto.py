@@ -5,7 +5,7 @@ from typing import Any
 
 from hf_adapt.messages import logger
 from hf_adapt.methods.auto_judge import Judge
-from hf_adapt.methods.auto_plan import LABEL_SHIFT, SELF_TRAINING, TRANSLATE_TRAIN, describe, make_plan
+from hf_adapt.methods.auto_plan import LABEL_SHIFT, SELF_TRAINING, TRANSLATE_TRAIN, Plan, describe, make_plan
 from hf_adapt.methods.fit import Context, Fit, Part, Train, copy_model
 from hf_adapt.methods.projections import term_scaling
 from hf_adapt.methods.self_training import Belief, believe, is_bag, teach, teach_bag
@@ -13,7 +13,7 @@ from hf_adapt.methods.translate_train import on_translations
 from hf_adapt.shift.diagnosis import describe_mix
 from hf_adapt.shift.label_mix import guessed_mix
 from hf_adapt.shift.words import Words
-from hf_adapt.tasks import TEXT, task_of
+from hf_adapt.tasks import TEXT, is_syntax, task_of
 from hf_adapt.verdict import Diagnosis
 
 ALIKE = 0.65  # a separability below which there is no shift to speak of
@@ -28,10 +28,8 @@ def apply(context: Context, fit: Fit, proceed: Train) -> Any:
     if plan.target is not None:
         words = Words.of(fit.source, plan.target)
         diagnosis = Diagnosis(words.separability(), words.coverage)
-        if reason := _needless(context, words, diagnosis):
-            plan = plan.without(reason, LABEL_SHIFT, SELF_TRAINING)
-        elif task_of(config) is TEXT and not is_bag(config) and words.target.nnz < MIN_WORDS and not _guided(context):
-            plan = plan.without("the target has too little text to teach a network more than noise", SELF_TRAINING)
+        if not _guided(context):
+            plan = _suited(plan, context, config, words, diagnosis)
     logger.info(describe(plan))
 
     afresh = TRANSLATE_TRAIN in plan.steps or (SELF_TRAINING in plan.steps and task_of(config) is TEXT)
@@ -66,14 +64,18 @@ def _guided(context: Context) -> bool:
     return context.data.target_dev is not None
 
 
-def _needless(context: Context, words: Words, diagnosis: Diagnosis) -> str | None:
-    if context.options.target_prior is not None or _guided(context):
-        return None
-    if words.target.shape[0] < MIN_TARGET:
-        return f"the target has fewer than {MIN_TARGET} records, too few to learn from or to judge by"
-    if diagnosis.separability is not None and diagnosis.separability < ALIKE:
-        return "the target's words cannot be told from the source's"
-    return None
+def _suited(plan: Plan, context: Context, config: Any, words: Words, diagnosis: Diagnosis) -> Plan:
+    """The plan without what has done harm or nothing on such shifts."""
+    if context.options.target_prior is None:
+        if words.target.shape[0] < MIN_TARGET:
+            return plan.without(f"the target has fewer than {MIN_TARGET} records", LABEL_SHIFT, SELF_TRAINING)
+        if diagnosis.separability is not None and diagnosis.separability < ALIKE:
+            return plan.without("the target's words cannot be told from the source's", LABEL_SHIFT, SELF_TRAINING)
+    if is_syntax(config):
+        return plan.without("it is as likely to harm a syntax model as to help it", SELF_TRAINING)
+    if task_of(config) is TEXT and not is_bag(config) and words.target.nnz < MIN_WORDS:
+        return plan.without("the target has too little text to teach a network", SELF_TRAINING)
+    return plan
 
 
 AUTO = Part("auto", "whole method", apply, ("target", "translation"))

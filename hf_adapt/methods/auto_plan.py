@@ -64,7 +64,8 @@ def make_plan(context: Context, fit: Fit) -> Plan:
 
 def describe(plan: Plan) -> str:
     lines = [f"Plan: {', then '.join(['source-only', *plan.steps])}."]
-    lines += [f"No {name}, since {reason}." for name, reason in plan.skipped.items()]
+    for reason in dict.fromkeys(plan.skipped.values()):
+        lines.append(f"No {' or '.join(name for name, its in plan.skipped.items() if its == reason)}, since {reason}.")
     if plan.target_share < 1 and plan.steps:
         lines.append(f"There is time for {plan.target_share:.0%} of the target; --time-budget gives more.")
     if plan.seconds is None:

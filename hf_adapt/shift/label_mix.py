@@ -152,11 +152,13 @@ def estimate_span_mix(probabilities: np.ndarray, source: Examples, words: Words,
     holds = np.zeros(len(source.records), bool)
     holds[source.encoded.keys[source.labels[:, 0] != config.negative_id, 0]] = True
     rate, found = 1 - known[0], 1 - guessed[0]
-    if (share := words.target_share(holds)) is None:
-        change, most, basis = found / rate, WARILY, f"the source's rate of spans and {OWN_GUESSES}"
-    else:
-        change, most, basis = share / holds[words.source_records].mean(), FREELY, "the words that both domains share"
-        rate *= change
+    change, most, basis = found / rate, WARILY, f"the source's rate of spans and {OWN_GUESSES}"
+    if words.same_language:
+        if (share := words.target_share(holds)) is None:
+            doubt = "nothing but the tagger itself tells how many spans the target has, so it could feed on its errors"
+            return Mix(known, guessed, OWN_GUESSES, doubt)
+        change, basis = share / holds[words.source_records].mean(), "the words that both domains share"
+        rate, most = rate * change, FREELY if len(known) == 2 else WARILY  # a new span's type may be new too
     if change < FEW_SPANS:
         doubt = "the target seems to have far fewer spans than the source, so that most guesses could be false alarms"
         return Mix(known, guessed, OWN_GUESSES, doubt)
