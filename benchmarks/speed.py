@@ -91,7 +91,8 @@ def run(title: str, race: Race, repeats: int) -> None:
     for name, times in medians.items():
         ratios = ["{:.2f} / {:.2f}".format(*medians[rival] / times) for rival in race.rivals]
         rows.append([name, *(f"{each:.2f}" for each in times), *ratios, points(scores[name])])
-    sizes = f"{race.options.get('num_train_epochs', 1)} epochs on {len(race.train):,} records, predicting {len(race.test):,}"
+    epochs = race.options.get("num_train_epochs", 1)
+    sizes = f"{epochs} epochs on {len(race.train):,} records, predicting {len(race.test):,}"
     print(f"{title}: {sizes}\n{format_table(rows)}\n", flush=True)
 
 

@@ -81,9 +81,7 @@ class Run:
         if self.leaked:
             notes.append(f"{self.leaked:,} test records are also in the training data, so the score may be too high.")
         if self.verdict and self.verdict.adapted:
-            notes.append(
-                f"To confirm it, label about 100 target records and run: hf-adapt evaluate {self.output_dir or 'MODEL'} FILE"
-            )
+            notes.append("To confirm the verdict, label about 100 target records and run `hf-adapt evaluate` on them.")
         elif self.method not in ("source-only", "auto") and not any(name.startswith("target") for name in self.scores):
             notes.append("No score here is on real target data, so none shows whether adapting helped.")
         return "\n\n".join(parts + (["\n".join(notes)] if notes else []))

@@ -53,6 +53,15 @@ def make_records(task, count, domain="source", seed=0, labels=LABELS):
     return records
 
 
+def reviews(count, domain, seed, positive=0.5):
+    """Over half the reviews have a cue that both domains share. All have cues of their own domain."""
+    draw = random.Random(seed)
+    for _ in range(count):
+        label = "good" if draw.random() < positive else "bad"
+        words = [f"{domain}{label}{draw.randrange(8)}" for _ in range(3)] + [label] * (draw.random() < 0.6)
+        yield {"text": " ".join(words + [f"filler{draw.randrange(30)}" for _ in range(4)]), "label": label}
+
+
 def task_encoders():
     """Every registered task with each of its encoders. "hub" stands for the `tiny_bert` fixture."""
     return [(name, kind) for name, task in TASKS.items() for kind in task.model_class.config_class.encoder_types]

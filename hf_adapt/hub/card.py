@@ -228,7 +228,7 @@ def _limits(run: Run | None, config: Any) -> Iterator[str]:
     if config.logit_shift is not None:
         yield "Its outputs are shifted to the target's mix of labels, so it suits data with another mix less well."
     if hasattr(config, "pairs"):
-        yield "It does not find entities: the input marks them, or a tagger that `hf_adapt.pipeline` takes as `entities`."
+        yield "It does not find entities: the input marks them, or the tagger given as `entities`."
         if config.max_pair_distance is not None or config.type_pairs is not None:
             yield "It searches only pairs within the limits of distance and entity types that config.json holds."
         if config.negative_label is None:

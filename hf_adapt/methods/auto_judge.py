@@ -8,6 +8,7 @@ from hf_adapt.data.examples import Examples
 from hf_adapt.data.unit_scores import score_units
 from hf_adapt.methods.fit import Context
 from hf_adapt.methods.self_training import Belief, follow_mix
+from hf_adapt.modeling.configuration import SpanConfig
 from hf_adapt.shift.evidence import agreement, guesses_of
 from hf_adapt.shift.label_mix import GIVEN, distance, guessed_mix, shifted
 from hf_adapt.verdict import BASELINE, Candidate, Diagnosis, Verdict
@@ -58,11 +59,14 @@ class Judge:
         guesses = guesses_of(belief.probabilities, self.baseline.config)
         evidence[AGREEMENT] = agreement(probabilities, guesses, self.context.target, config)
         basis = "you gave" if belief.mix.basis == GIVEN else f"was estimated from {belief.mix.basis}"
-        reason = f"It follows the mix of labels that {basis}"
+        reason = f"It follows the {'rate of spans' if isinstance(config, SpanConfig) else 'mix of labels'} that {basis}"
         reason += ", is as sure on the target as source-only, and holds up on the source." if taught else "."
         fault = self._fault(evidence, belief, config) if taught else None
         self._consider(
-            Candidate(name, "", evidence | self._on_dev(model)), model, fault, f"{reason} This is an estimate."
+            Candidate(name, "", evidence | self._on_dev(model)),
+            model,
+            fault,
+            f"{reason} No target label has confirmed a gain.",
         )
 
     def _fault(self, evidence: dict[str, float], belief: Belief, config: Any) -> str | None:

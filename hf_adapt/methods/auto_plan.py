@@ -14,6 +14,7 @@ TRANSLATE_TRAIN, LABEL_SHIFT, SELF_TRAINING = "translate-train", "label-shift", 
 # Work is counted in source-only fits.
 DEFAULT_WORK = 4.0  # with the diagnosis and the report, under five
 READING = 0.2  # the predictions on a target of the source's size
+MIN_RECORDS = 100  # of the target are always read
 MIN_TARGET_SHARE = 0.25  # of the source's size; with time for less, self-training is left out
 
 
@@ -27,7 +28,7 @@ class Plan:
 
     def without(self, reason: str, *names: str) -> "Plan":
         steps = {name: work for name, work in self.steps.items() if name not in names}
-        return replace(self, steps=steps, skipped=self.skipped | dict.fromkeys(names, reason))
+        return replace(self, steps=steps, skipped=dict.fromkeys(names, reason) | self.skipped)
 
 
 def make_plan(context: Context, fit: Fit) -> Plan:
@@ -55,8 +56,8 @@ def make_plan(context: Context, fit: Fit) -> Plan:
             steps[SELF_TRAINING] = passes * (labelled + used)
         else:
             skipped[SELF_TRAINING] = late
-        if (share := used / given) < 1:
-            owners = np.unique(target.encoded.keys[:, 0], return_inverse=True)[1]
+        owners = np.unique(target.encoded.keys[:, 0], return_inverse=True)[1]
+        if (share := min(max(used / given, MIN_RECORDS / (owners.max() + 1)), 1)) < 1:
             ranks = np.random.default_rng(context.seed).permutation(owners.max() + 1)
             target = target.select(ranks[owners] <= share * owners.max())
     return Plan(steps, skipped, target, seconds, share)

@@ -14,6 +14,7 @@ from .encoded import ranges
 MAX_UNREADABLE = 0.3
 TOKENISED_AT_ONCE = 2048  # texts
 WORDS_AT_ONCE = 256  # in one string, which spares an object for each
+MIN_CHARACTERS = 5000  # fewer repeat too few words
 MAX_KNOWN = 500_000  # words and tokens that are remembered
 
 
@@ -63,7 +64,7 @@ class Tokenisation:
             yield from encode(texts[begin : begin + TOKENISED_AT_ONCE], add_special_tokens=False)
 
     def flat(self, texts: Sequence[str], offsets: bool = True) -> Tokens:
-        read = self._by_word if self.by_word and sum(map(len, texts[:1000])) > 5000 else self._whole
+        read = self._by_word if self.by_word and sum(map(len, texts[:1000])) > MIN_CHARACTERS else self._whole
         starts = range(0, max(len(texts), 1), 4 * TOKENISED_AT_ONCE)
         parts = [read(texts[start : start + starts.step], offsets) for start in starts]
         return parts[0] if len(parts) == 1 else _joined(parts, offsets)

@@ -100,6 +100,7 @@ def _quote(prediction: Record, unit: Record, task: Any) -> Quote:
         roles = " ".join(role for role, mark in marks.items() if mark["start"] <= start < mark["end"])
         piece, keep = text[start:end], CONTEXT if marks else MAX_QUOTE // 2
         if len(piece) > 2 * keep:
-            piece = f"{piece[:keep] if start or not marks else ''} … {piece[-keep:] if end < len(text) or not marks else ''}"
+            before_mark, after_mark = not marks or end < len(text), not marks or start > 0
+            piece = f"{piece[:keep] * after_mark} … {piece[-keep:] * before_mark}"
         parts.append((piece, roles))
     return Quote(unit["label"], unit["score"], parts)

@@ -50,7 +50,7 @@ def guess_pairs(target: Examples, probabilities: np.ndarray, mix: Mix, config: A
 
 
 class SpanGuesser:
-    """Tokens of one spelling vote together. In one language, a word that the target uses far more is likelier a span."""
+    """Tokens of one spelling vote together. In one language, a word that is new in the target is likelier a span."""
 
     def __init__(self, source: Examples, target: Examples, mix: Mix, same_language: bool) -> None:
         kinds = _number([*spellings(target), *spellings(source)])

@@ -19,6 +19,7 @@ CLEAR_CHANGE = 0.1  # of a mix, as the share of units that change class; estimat
 CONFIRMED, DISCORD, NUDGE = 0.35, 0.2, 0.045  # see `reconcile` and `beside_network`
 EM_STEPS = 4  # run to its end, EM feeds on the model's own errors
 FREELY, WARILY = 4.0, 1.5  # how far the rate of spans may move from what the source-only model finds
+ABOUT_RIGHT = 1.3  # estimates of the rate err by nearly as much
 FEW_SPANS = 0.55  # of the source's rate
 
 
@@ -162,6 +163,10 @@ def estimate_span_mix(probabilities: np.ndarray, source: Examples, words: Words,
     if change < FEW_SPANS:
         doubt = "the target seems to have far fewer spans than the source, so that most guesses could be false alarms"
         return Mix(known, guessed, OWN_GUESSES, doubt)
+    if 1 / ABOUT_RIGHT < rate / found < ABOUT_RIGHT:
+        return Mix(
+            known, guessed, OWN_GUESSES, "the source-only model finds about as many spans as the target should have"
+        )
     # In its own language a tagger errs by missing. In another it may take any strange word for a span.
     rate = min(np.clip(rate, found if words.same_language else found / FREELY, found * most), 0.95)
     return Mix(known, np.append(1 - rate, rate * guessed[1:] / found), basis)

@@ -49,9 +49,9 @@ def test_every_trainable_parameter_moves_and_the_model_predicts(tmp_path, tiny_b
 
 
 @pytest.mark.parametrize("task", ["relations", "text"])
-@pytest.mark.parametrize("method", ["dann", "gan", "mapda", "self-training"])
+@pytest.mark.parametrize("method", ["auto", "dann", "gan", "mapda", "self-training"])
 def test_deleting_or_shuffling_the_targets_labels_changes_nothing_in_the_weights(tmp_path, task, method):
-    labelled = make_records(task, 30, "target")
+    labelled = make_records(task, 60, "target")
     if task == "relations":  # a second label must not show through as a second listing
         labelled[0]["relations"].append(labelled[0]["relations"][0] | {"label": "unheard-of"})
     shuffled, deleted = copy.deepcopy(labelled), copy.deepcopy(labelled)

@@ -1,7 +1,5 @@
 """Weightings, projections and stages, as `adapt` runs them."""
 
-import random
-
 import numpy as np
 import pytest
 import torch
@@ -13,16 +11,7 @@ from hf_adapt.data.bags import extra_features, term_matrix
 from hf_adapt.data.examples import encode_labelled
 from hf_adapt.methods import objective
 from hf_adapt.shift.label_mix import estimate_shares
-from tests.support import make_records, real_data, train
-
-
-def reviews(count, domain, seed, positive=0.5):
-    """Half the reviews have a cue that both domains share. All have cues of their own domain."""
-    draw = random.Random(seed)
-    for _ in range(count):
-        label = "good" if draw.random() < positive else "bad"
-        words = [f"{domain}{label}{draw.randrange(8)}" for _ in range(3)] + [label] * (draw.random() < 0.6)
-        yield {"text": " ".join(words + [f"filler{draw.randrange(30)}" for _ in range(3)]), "label": label}
+from tests.support import make_records, real_data, reviews, train
 
 
 @pytest.mark.parametrize("positive", [0.5, 0.8, 0.2])

@@ -144,3 +144,13 @@ def test_what_a_partial_annotation_leaves_unmarked_is_not_trained_as_negative(ta
     assert negative[~second].any() and not negative[second].any()
     assert second.sum() == (~negative[~second]).sum()
     assert predict_probabilities(model, examples.encoded).shape[0] == len(examples)
+
+
+def test_a_text_that_nobody_annotated_is_not_a_text_without_spans():
+    records = make_records("spans", 3)
+    model, tokenizer = hf_adapt.build_model(records, encoder="cnn")
+    bare = {"text": records[0]["text"]}
+    examples = encode_labelled(model, tokenizer, [bare, bare | {"spans": []}], "source")
+    assert set(examples.encoded.keys[:, 0]) == {1}
+    with pytest.raises(hf_adapt.DataError, match='No record of the source has "spans"'):
+        encode_labelled(model, tokenizer, [bare], "source")

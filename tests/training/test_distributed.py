@@ -35,10 +35,11 @@ def ranks(tmp_path_factory, tiny_bert):
     return [torch.load(folder / f"rank-{rank}.pt") for rank in (0, 1)]
 
 
-@pytest.mark.parametrize("case", [*CASES, "few", "bf16"], ids=str)
+@pytest.mark.parametrize("case", [*CASES, "few", "bf16", "auto"], ids=str)
 def test_both_processes_end_with_identical_parameters(ranks, case):
     first, second = (rank[case] for rank in ranks)
     assert first["world_sizes"] == second["world_sizes"] == {2}
+    assert case != "auto" or len(first["parameters"]) == 3  # the source-only fit, and two rounds of self-training
     torch.testing.assert_close(first["parameters"], second["parameters"], atol=0, rtol=0)
 
 
