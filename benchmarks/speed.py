@@ -160,7 +160,7 @@ def races(folder: Path) -> dict[str, Race]:
 
 
 def skada_coral(target: Records) -> System:
-    vectoriser, state = DictVectorizer(sparse=False), {}
+    vectoriser, state = DictVectorizer(sparse=False), dict[str, Any]()
 
     def matrix(data: Records, convert: Any) -> np.ndarray:
         return np.log1p(convert([dict(zip(each["terms"], each["counts"], strict=True)) for each in data]))
@@ -179,9 +179,9 @@ def skada_coral(target: Records) -> System:
     return train, lambda data, _: state["names"][state["model"].predict(matrix(data, vectoriser.transform))].tolist()
 
 
-def step_costs(folder: Path, repeats: int, classes: int = 53) -> None:
+def step_costs(data_dir: Path, repeats: int, classes: int = 53) -> None:
     """The time of a mapda step over that of a dann step, with random labels of as many classes as NYT-10 has."""
-    train, target = (records(f"crossre:{DOMAINS}:{split}", folder) for split in ("train+dev", "test"))
+    train, target = (records(f"crossre:{DOMAINS}:{split}", data_dir) for split in ("train+dev", "test"))
     draw = random.Random(0)
     source = [r | {"relations": [p | {"label": str(draw.randrange(classes))} for p in r["relations"]]} for r in train]
     seconds: dict[str, list[float]] = {"dann": [], "mapda": []}

@@ -36,7 +36,7 @@ class Judge:
         self.candidates.append(Candidate(name, f"not tried: {reason}"))
 
     def weigh_translated(self, name: str, model: Any) -> bool:
-        held = self.context.data.translation and self.context.data.translation.validation
+        held = split.validation if (split := self.context.data.translation) else None
         self.candidates[0].evidence |= self._score(TRANSLATIONS, self.baseline, held)
         evidence = self._on_source(model) | self._score(TRANSLATIONS, model, held) | self._on_dev(model)
         fault = None

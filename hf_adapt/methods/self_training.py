@@ -80,7 +80,7 @@ def believe(context: Context, fit: Fit, model: Any, words: Words | None = None) 
     probabilities, view = context.predict(model, target), None
     mix = Mix(labelled_mix(fit.source, config), own := guessed_mix(probabilities, config), OWN_GUESSES)
     if task_of(config) is SPANS:
-        mix = estimate_span_mix(probabilities, fit.source, words, config)
+        mix = estimate_span_mix(probabilities, fit.source, target, words, config)
     elif task_of(config) is TEXT and words.same_language and (bags := bag_view(context, fit)):
         inner, bag_fit = bags
         bag, mix = term_scaling(inner, bag_fit, lambda scaled: teach_bag(inner, scaled, inner.train, own))

@@ -12,7 +12,7 @@ class TextPipeline(RecordPipeline):
     ) -> list[Record]:
         records, _, scores = outputs
         labels = self.model.config.labels
-        predictions = []
+        predictions: list[Record] = []
         for record, label, score in zip(records, scores.argmax(1).tolist(), scores.max(1).tolist(), strict=True):
             prediction = {**record, "label": labels[label], "score": score}
             if record.get("label") is not None:

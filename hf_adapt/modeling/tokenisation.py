@@ -35,7 +35,7 @@ def _sizes(texts: Sequence[str]) -> np.ndarray:
 
 def _reads_by_word(backend: Any) -> bool:
     """True of BERT's tokenizer and of those that hf_adapt trains, whose one `Replace` is of the apostrophe."""
-    steps = backend.normalizer if isinstance(backend.normalizer, normalizers.Sequence) else [backend.normalizer]
+    steps: Any = backend.normalizer if isinstance(backend.normalizer, normalizers.Sequence) else [backend.normalizer]
     is_bag = type(backend.model).__name__ == "WordLevel" and isinstance(backend.pre_tokenizer, pre_tokenizers.Split)
     plain = is_bag or all(isinstance(step, normalizers.BertNormalizer) for step in steps)
     splits = is_bag or isinstance(backend.pre_tokenizer, pre_tokenizers.BertPreTokenizer)

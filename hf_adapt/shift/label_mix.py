@@ -147,12 +147,13 @@ def distance(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.abs(first - second).sum() / 2)
 
 
-def estimate_span_mix(probabilities: np.ndarray, source: Examples, words: Words, config: Any) -> Mix:
+def estimate_span_mix(probabilities: np.ndarray, source: Examples, target: Examples, words: Words, config: Any) -> Mix:
     """The source's rate of spans, corrected for how many target records seem to have one, and near the model's."""
     known, guessed = labelled_mix(source, config), guessed_mix(probabilities, config)
     holds = np.zeros(len(source.records), bool)
     holds[source.encoded.keys[source.labels[:, 0] != config.negative_id, 0]] = True
-    rate, found = 1 - known[0], 1 - guessed[0]
+    # Longer records may have more spans or just more other words. The lower rate is the safer.
+    rate, found = (1 - known[0]) * min(1, tokens_per_record(source) / tokens_per_record(target)), 1 - guessed[0]
     change, most, basis = found / rate, WARILY, f"the source's rate of spans and {OWN_GUESSES}"
     if words.same_language:
         if (share := words.target_share(holds)) is None:

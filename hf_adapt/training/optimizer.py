@@ -11,7 +11,7 @@ HEAD_RATE_FACTOR = 10  # new layers on a pretrained encoder learn faster than it
 class Optimizers(torch.optim.Optimizer):
     """Several optimizers behind one, which Trainer schedules and saves."""
 
-    step_was_skipped = False  # accelerate asks
+    step_was_skipped = _is_accelerate_prepared = False  # accelerate asks
 
     def __init__(self, optimizers: list[torch.optim.Optimizer]) -> None:
         self.optimizers = optimizers
