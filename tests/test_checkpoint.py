@@ -103,8 +103,14 @@ def test_code_that_came_with_a_checkpoint_or_an_encoder_is_not_run(trained, tmp_
     assert not witness.exists()
 
 
-@pytest.mark.parametrize("folder", sorted((ROOT / "tests" / "fixtures").glob("format-*/*")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "folder",
+    sorted((ROOT / "tests" / "fixtures").glob("format-*/*")),
+    ids=lambda path: f"{path.parent.name}-{path.name}",
+)
 def test_a_checkpoint_of_an_earlier_release_opens_and_gives_its_recorded_logits(folder):
+    if folder.name.startswith("syntax"):
+        pytest.importorskip("en_core_web_md")
     expected = json.loads((folder / "expected.json").read_text())
     pipe = hf_adapt.pipeline(folder, device="cpu")
     logits = pipe.model(**pipe.model.make_inputs(pipe.tokenizer, expected["records"])).logits

@@ -11,6 +11,8 @@ from hf_adapt.building import pretrained
 from hf_adapt_cli.main import main
 from tests.support import ROOT, make_records
 
+PAGES = ("training", "sentiment", "scaling", "auto", "spans")
+
 
 @pytest.fixture
 def files(tmp_path, monkeypatch, tiny_bert):
@@ -18,12 +20,16 @@ def files(tmp_path, monkeypatch, tiny_bert):
     monkeypatch.setattr(pretrained, "ENGLISH", str(tiny_bert))
     for name, domain in {"news": "source", "blogs": "target", "blogs-test": "target"}.items():
         write_records(make_records("relations", 12, domain, name), f"{name}.jsonl")
-    with open("books.csv", "w", newline="") as table:
-        csv.writer(table).writerows([["text", "label"], *([r["text"], r["label"]] for r in make_records("text", 40))])
-    (tmp_path / "kitchen.txt").write_text("\n".join(record["text"] for record in make_records("text", 40, "target")))
+    for name, domain in {"books": "source", "kitchen-checked": "target"}.items():
+        with open(f"{name}.csv", "w", newline="") as table:
+            rows = ([record["text"], record["label"]] for record in make_records("text", 40, domain, 1))
+            csv.writer(table).writerows([["text", "label"], *rows])
+    write_records(make_records("spans", 12), "restaurants.jsonl")
+    for name in ("kitchen", "laptops"):
+        (tmp_path / f"{name}.txt").write_text("\n".join(each["text"] for each in make_records("text", 60, "target")))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/training.md", "docs/sentiment.md", "docs/scaling.md"])
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])
 def test_the_commands_and_the_code_of_a_page_run(files, tmp_path, page):
     blocks = re.findall(r"```(sh|python)\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
     names, ran = {}, 0

@@ -15,7 +15,7 @@ from hf_adapt.features.vectorising import count_terms
 
 SAMPLE = 3000  # records of each domain
 MIN_RECORDS = 20  # of a kind; fewer support no estimate
-MIN_COVERAGE = 0.5  # below it, as in another language, words say too little
+MIN_COVERAGE = 0.35  # below it, as in another language, words say too little
 EVEN = 3  # a word is shared if neither domain uses it this many times as often as the other
 
 
