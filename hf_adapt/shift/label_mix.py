@@ -112,9 +112,11 @@ def estimate_shares(held_guesses: np.ndarray, held_labels: np.ndarray, guesses: 
 
 
 def _confirmed(mix: Mix, own: np.ndarray) -> float:
-    """How much of the clear change that a model's `own` guesses claim is also in the estimate."""
+    """How much of the change that a model's `own` guesses claim is also in the estimate; 0 unless both see one."""
+    if min(distance(own, mix.source), distance(mix.target, mix.source)) <= CLEAR_CHANGE:
+        return 0.0
     claimed = own - mix.source
-    return (mix.target - mix.source) @ claimed / (claimed @ claimed) if distance(own, mix.source) > CLEAR_CHANGE else 0
+    return (mix.target - mix.source) @ claimed / (claimed @ claimed)
 
 
 def reconcile(mix: Mix, own: np.ndarray) -> Mix:
