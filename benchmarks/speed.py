@@ -29,6 +29,7 @@ from sklearn.linear_model import LogisticRegression
 
 import hf_adapt
 from dataset_scripts import Record
+from hf_adapt.adaptation import adapt
 from hf_adapt.evaluation.scoring import score_predictions
 from hf_adapt.evaluation.tables import format_table, points
 
@@ -48,7 +49,7 @@ class Race:
 
 def ours(task: str, bf16: bool = True, **options: Any) -> System:
     def train(data: Records, folder: Path) -> None:
-        hf_adapt.adapt(data, output_dir=folder, bf16=bf16, validation_share=0, disable_tqdm=True, **options)
+        adapt(data, output_dir=folder, bf16=bf16, validation_share=0, disable_tqdm=True, **options)
 
     def predict(data: Records, folder: Path) -> list[Any]:
         predictions = hf_adapt.pipeline(folder, bf16=None if bf16 else False)(data)

@@ -6,37 +6,31 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from accelerate import PartialState
 from transformers import set_seed
 
 from dataset_scripts import DataError, ReadOptions, Record
 from hf_adapt.building.factory import build
-from hf_adapt.checkpoint import BASELINE_FOLDER, CARD, RUN_FILE, remove_checkpoint, save_checkpoint
 from hf_adapt.data.bags import is_linear
 from hf_adapt.data.examples import encode_labelled
-from hf_adapt.data.splits import Corpora, Data, choose_task, encode_corpora, part_corpora, read_role, with_spans
+from hf_adapt.data.splits import Corpora, choose_task, encode_corpora, part_corpora, read_role, with_spans
 from hf_adapt.documents.limits import learn_limits
 from hf_adapt.documents.options import DocumentOptions
 from hf_adapt.documents.training import encode_in_pieces, with_entities, with_sections
 from hf_adapt.evaluation.leakage import count_leakage
-from hf_adapt.files import write_text
-from hf_adapt.hub.card import write_card
+from hf_adapt.finishing import save_run, score_run
 from hf_adapt.hub.training import HubSync
 from hf_adapt.messages import logger
 from hf_adapt.methods import METHODS, check_suited, find_parts
 from hf_adapt.methods.fit import Part
 from hf_adapt.options import ModelOptions, ShiftOptions, take_options
-from hf_adapt.prediction import evaluate, make_tagger, pipeline
-from hf_adapt.report.page import REPORT, render
-from hf_adapt.report.sample import look_at
+from hf_adapt.prediction import make_tagger
 from hf_adapt.run import Run
-from hf_adapt.shift.label_mix import read_prior
+from hf_adapt.shift.prior import read_prior
 from hf_adapt.tasks import RELATIONS, SPANS, TEXT, task_of
 from hf_adapt.training.arguments import AdaptationArguments
 from hf_adapt.training.output_folder import check_output_folder, clear_old_states
 from hf_adapt.training.runner import Runner
-from hf_adapt.training.validation import validate
 from hf_adapt.translation import Translator
 
 OPTION_CLASSES = (ModelOptions, ShiftOptions, AdaptationArguments, DocumentOptions)
@@ -131,16 +125,11 @@ def adapt(
     run.model = model = runner.run(model, parts)
     run.fits, run.measures, run.output_dir = runner.fits, runner.context.measures, Path(args.output_dir)
     run.verdict, baseline = runner.context.outcome.verdict, runner.context.outcome.baseline
-    _score_held_out(run, data)
-    if task_of(model.config) is RELATIONS and model.config.searches:
-        for name, records in _held_out_records(parted, held).items():
-            if name in run.scores and any(_holds(record, model.config) for record in records):
-                _score_records(run, name, records, tokenizer, tagger)
+    score_run(run, data, parted, held, test_records, tokenizer, tagger)
     if test_records:
-        _score_records(run, "target test set", test_records, tokenizer, tagger)
         run.leaked = count_leakage(test_records, [*corpora.labelled(), *(corpora.target_dev or ())]).leaked
     if args.should_save:
-        _save(run, baseline, tokenizer, data)
+        save_run(run, baseline, tokenizer, data)
         if hub:
             hub.push_final()
     PartialState().wait_for_everyone()
@@ -194,51 +183,6 @@ def with_translations(corpora: Corpora, translator: str | Translator, shift: Shi
     return replace(corpora, source=source, translation=translations)
 
 
-def _save(run: Run, baseline: Any, tokenizer: Any, data: Data) -> None:
-    """An earlier run's baseline and report go first, so that they are never taken for this model's."""
-    folder: Any = run.output_dir
-    remove_checkpoint(folder / BASELINE_FOLDER)
-    (folder / REPORT).unlink(missing_ok=True)
-    save_checkpoint(run.model, tokenizer, folder, {RUN_FILE: run.to_json(), CARD: write_card(run, run.model.config)})
-    if baseline is not None:
-        save_checkpoint(baseline, tokenizer, folder / BASELINE_FOLDER, {CARD: write_card(None, baseline.config)})
-    sides = {"source": data.source.validation or data.source.train, "target": data.target}
-    if data.target is None and data.translation is not None:
-        sides["translation"] = data.translation.validation or data.translation.train
-    sample = look_at(baseline, run.model, tokenizer, {name: each for name, each in sides.items() if each is not None})
-    write_text(folder / REPORT, render(run, sample))
-    logger.info(f"Report: {folder / REPORT}")
-
-
 def _shareable(name: Any, instead: str) -> str:
     """A Hub id, but never a path of this machine."""
     return instead if Path(name).expanduser().exists() else str(name)
-
-
-def _held_out_records(corpora: Corpora, held: dict[str, np.ndarray]) -> dict[str, list[Record]]:
-    names = {"source": "held-out source", "translation": "held-out translations"}
-    records = {names[role]: list(compress(getattr(corpora, role), out)) for role, out in held.items()}
-    return records | {"target dev set": corpora.target_dev or []}
-
-
-def _holds(record: Record, config: Any) -> bool:
-    return any(label != config.negative_label for _, label in RELATIONS.answers(record))
-
-
-def _score_records(run: Run, name: str, records: list[Record], tokenizer: Any, tagger: Any) -> None:
-    """Score as `evaluate` does, so that what the limits or the tagger lose counts as missed."""
-    for title, entities in {name: None, **({f"end-to-end {name}": tagger} if tagger else {})}.items():
-        result = evaluate(pipeline(run.model, tokenizer, device=run.model.device, entities=entities), records, None, 0)
-        run.scores[title] = result.scores
-        for cause, count in result.lost.items():
-            run.measures[f"{title}: true relations lost to the {cause}"] = count
-
-
-def _score_held_out(run: Run, data: Data) -> None:
-    held_out = {
-        "held-out source": data.source.validation,
-        "held-out translations": data.translation.validation if data.translation else None,
-        "target dev set": data.target_dev,
-    }
-    given = {name: examples for name, examples in held_out.items() if examples is not None}
-    run.scores = {name: validate(run.model, examples)[0] for name, examples in given.items()}

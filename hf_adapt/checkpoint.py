@@ -54,13 +54,21 @@ def save_checkpoint(model: Any, tokenizer: Any, folder: Path, texts: Mapping[str
         shutil.rmtree(staging, ignore_errors=True)
 
 
+def baseline_of(name: Any) -> Path | None:
+    """The source-only model that `auto` left in this folder. A user's own model of that name is none."""
+    folder = Path(name) / BASELINE_FOLDER
+    with suppress(OSError, ValueError):
+        if json.loads((folder / CONFIG).read_bytes()).get("is_baseline"):
+            return folder
+    return None
+
+
 def remove_checkpoint(folder: Path) -> None:
-    """Remove a model of ours, and leave any other file."""
-    if (folder / CONFIG).is_file() and '"hf_adapt' in (folder / CONFIG).read_text(encoding="utf-8", errors="replace"):
-        for name in (*OWN_FILES, NEEDS_PACKAGE.name):
-            (folder / name).unlink(missing_ok=True)
-        with suppress(OSError):
-            folder.rmdir()
+    """Remove a model, and leave any other file."""
+    for name in (*OWN_FILES, NEEDS_PACKAGE.name):
+        (folder / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def _reference(definition: type) -> str:

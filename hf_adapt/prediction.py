@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from dataset_scripts import ReadOptions, Record, iter_records
-from hf_adapt.checkpoint import BASELINE_FOLDER, CONFIG, load_checkpoint
+from hf_adapt.checkpoint import baseline_of, load_checkpoint
 from hf_adapt.data.tags import entities_as_spans
 from hf_adapt.documents.entities import Tagger, restore_untagged
 from hf_adapt.documents.options import DocumentOptions
@@ -70,7 +69,7 @@ def evaluate(
     config, task = pipe.model.config, task_of(pipe.model.config)
     negative = None if task is SPANS else config.negative_label
     records: Any = iter_records(data, read_options)
-    compared = resamples > 0 and not is_pipeline and (Path(model) / BASELINE_FOLDER / CONFIG).is_file()
+    compared = baseline_of(model) if resamples > 0 and not is_pipeline else None
     records = list(records) if compared else records
     predictions: Any = (list if compared else iter)(predict_labelled(pipe, records, translator))
     result = score_predictions(
@@ -78,7 +77,7 @@ def evaluate(
     )
     if not compared:
         return result
-    baseline = list(predict_labelled(pipeline(Path(model) / BASELINE_FOLDER, **options), records, translator))
+    baseline = list(predict_labelled(pipeline(compared, **options), records, translator))
     return replace(result, gains=gains(predictions, baseline, task.name, negative, resamples))
 
 

@@ -6,7 +6,7 @@ import pytest
 import hf_adapt
 from hf_adapt.data.holdout import follow_originals, hold_out
 from hf_adapt.translation import Translator
-from tests.support import make_records, train
+from tests.support import make_records, run_python, train
 
 SOURCE = make_records("relations", 20)
 
@@ -98,3 +98,9 @@ def test_a_translator_serves_training_and_translate_test(tmp_path, trained):
     scores = hf_adapt.evaluate(trained().output_dir, records, losing_the_first_entity).scores
     assert scores["precision"] > 0.9
     assert scores["recall"] == pytest.approx(scores["precision"] / 2)
+
+
+def test_every_public_name_resolves_and_predicting_imports_nothing_of_training():
+    assert all(getattr(hf_adapt, name) is not None for name in hf_adapt.__all__)
+    code = "import sys, hf_adapt_cli.predict; print([m for m in ('sklearn', 'hf_adapt.training') if m in sys.modules])"
+    assert run_python(code).strip() == "[]"

@@ -37,15 +37,15 @@ def make_plan(context: Context, fit: Fit) -> Plan:
     left = np.inf if seconds is None else (DEFAULT_WORK if budget is None else 60 * budget / seconds) - 1
     steps, skipped, target, share = {}, {}, data.target, 1.0
     late = f"it would not fit in the time budget{' of five source-only runs' * (budget is None)}"
-    size = _tokens(fit.source)
+    size = fit.source.encoded.tokens_read()
     if data.translation is not None:
-        work = _tokens(data.translation.train) / size + context.options.keep_source
+        work = data.translation.train.encoded.tokens_read() / size + context.options.keep_source
         if work <= left or budget is None:
             steps[TRANSLATE_TRAIN], left = work, left - work
         else:
             skipped[TRANSLATE_TRAIN] = late
     if target is not None:
-        task, given = task_of(config), _tokens(target) / size
+        task, given = task_of(config), target.encoded.tokens_read() / size
         passes = 1.0 if task is TEXT else ROUNDS[task.name] * EFFORT
         labelled = steps.get(TRANSLATE_TRAIN, 1.0)
         affordable = (left - passes * labelled) / (passes + READING)
@@ -73,7 +73,3 @@ def describe(plan: Plan) -> str:
         return " ".join([*lines, "Estimated time: seconds for each linear fit."])
     total = plan.seconds * (1 + sum(plan.steps.values()))
     return " ".join([*lines, f"Estimated time: {f'{total:.0f} s' if total < 120 else f'{total / 60:.0f} min'}."])
-
-
-def _tokens(examples: Examples) -> int:
-    return int(examples.encoded.lengths[np.unique(examples.encoded.rows)].sum())

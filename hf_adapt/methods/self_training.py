@@ -15,20 +15,10 @@ from hf_adapt.data.examples import Examples
 from hf_adapt.methods.bag_view import bag_view, with_view
 from hf_adapt.methods.fit import FIRST, Context, Fit, Part, Train, copy_model
 from hf_adapt.methods.projections import term_scaling
+from hf_adapt.shift.estimates import beside_network, estimate_shares, estimate_span_mix, reconcile
 from hf_adapt.shift.guessing import SpanGuesser, guess_pairs, guess_texts
-from hf_adapt.shift.label_mix import (
-    OWN_GUESSES,
-    Mix,
-    beside_network,
-    estimate_shares,
-    estimate_span_mix,
-    given_mix,
-    guessed_mix,
-    labelled_mix,
-    reconcile,
-    shift_towards,
-    shifted,
-)
+from hf_adapt.shift.label_mix import OWN_GUESSES, Mix, guessed_mix, labelled_mix, shift_towards, shifted
+from hf_adapt.shift.prior import given_mix
 from hf_adapt.shift.words import Words
 from hf_adapt.tasks import RELATIONS, SPANS, TEXT, task_of
 

@@ -43,6 +43,9 @@ class Encoded:
         step = self.pad_multiple * (1 + (lengths > 16 * self.pad_multiple))
         return np.minimum(-(-lengths // step) * step, self.max_length)
 
+    def tokens_read(self) -> int:
+        return int(self.lengths[np.unique(self.rows)].sum())
+
     def select(self, units: np.ndarray) -> "Encoded":
         inputs = {name: values[units] for name, values in self.inputs.items()}
         return replace(self, rows=self.rows[units], keys=self.keys[units], inputs=inputs)

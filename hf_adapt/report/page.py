@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from dataset_scripts import ReadOptions, Record
-from hf_adapt.checkpoint import BASELINE_FOLDER, CONFIG, RUN_FILE, load_checkpoint
+from hf_adapt.checkpoint import RUN_FILE, baseline_of, load_checkpoint
 from hf_adapt.data.examples import encode_unlabelled
 from hf_adapt.data.splits import read_role
 from hf_adapt.documents.options import DocumentOptions
@@ -30,6 +30,10 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["points"] = lambda share: f"{100 * share:.1f}"
     return environment.get_template("page.html")
+
+
+def is_report(path: Path) -> bool:
+    return path.is_file() and b"<title>hf_adapt report" in path.read_bytes()[:1000]
 
 
 def render(run: Run, sample: Sample | None) -> str:
@@ -57,7 +61,7 @@ def write_report(
     run, sample = Run.from_json((folder / RUN_FILE).read_text(encoding="utf-8")), None
     if source is not None or target is not None:
         after, tokenizer = load_checkpoint(folder)
-        before = load_checkpoint(folder / BASELINE_FOLDER)[0] if (folder / BASELINE_FOLDER / CONFIG).exists() else None
+        before = load_checkpoint(beside)[0] if (beside := baseline_of(folder)) else None
         documents = DocumentOptions(**options)
         documents.require_relations(task_of(after.config).name)
         tagger = make_tagger(documents, after.config)

@@ -67,7 +67,7 @@ def look_at(before: Any, after: Any, tokenizer: Any, sides: dict[str, Examples])
 def _few_records(examples: Examples, config: Any) -> Examples:
     owners = examples.encoded.keys[:, 0]
     records = np.unique(owners)
-    tokens = examples.encoded.lengths[np.unique(examples.encoded.rows)].sum() / len(records)
+    tokens = examples.encoded.tokens_read() / len(records)
     count = min(SAMPLE_ROWS, int(SAMPLE_TOKENS * (1 if config.encoder_type == "hub" else 10) / tokens) + 1)
     return examples.select(np.flatnonzero(np.isin(owners, spread(records.tolist(), count))))
 

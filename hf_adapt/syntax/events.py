@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse, special
-from sklearn.linear_model import LogisticRegression
 
 from hf_adapt.syntax.bags import Bags, only_negative
 from hf_adapt.syntax.patterns import Matches, Pattern, Patterns
@@ -47,6 +46,8 @@ class EventDetector(Patterns):
         keys = keys[counts >= MIN_COUNT]
         features = sparse.hstack([local.matrix(keys), matches.scores], format="csr")
         if right.any() and not right.all():
+            from sklearn.linear_model import LogisticRegression  # slow to import, and prediction does without
+
             model = LogisticRegression(C=strength, max_iter=1000).fit(features, right, weights[matches.units])
             table = np.append(model.coef_, model.intercept_)
         else:  # too few repeated triggers to learn from, so the event score decides alone

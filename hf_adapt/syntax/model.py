@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from sklearn.preprocessing import normalize
 from torch import Tensor, nn
 
 from hf_adapt.messages import logger
@@ -94,7 +93,12 @@ class SyntaxModel(TaskModel):
         if not rows.size:
             return np.zeros((len(rows), 0), np.float32)
         lengths = np.array([NEIGHBOUR_LENGTH if each else OWN_LENGTH for each in self.config.vector_offsets], "f")
-        vectors = normalize(self.parser.vectors[rows.ravel()]) * (lengths * (rows >= 0)).reshape(-1, 1)
+        vectors = self.parser.vectors[rows.ravel()]
+        vectors = (
+            vectors
+            / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+            * (lengths * (rows >= 0)).reshape(-1, 1)
+        )
         return vectors.reshape(len(rows), -1)
 
     def forward(

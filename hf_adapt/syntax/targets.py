@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from sklearn.svm import LinearSVC
 
 from hf_adapt.syntax.bags import NEVER, NO_FEATURE, Bags, only_negative
 
@@ -22,6 +21,8 @@ class TargetClassifier:
         cls, bags: Bags, vectors: np.ndarray, tags: np.ndarray, weights: np.ndarray, strength: float, seed: int
     ) -> "TargetClassifier":
         keys = np.unique(bags.keys)
+        from sklearn.svm import LinearSVC  # slow to import, and prediction does without
+
         svm = LinearSVC(C=strength, dual=True, tol=0.01, max_iter=5000, random_state=seed)
         svm.fit(sparse.hstack([bags.matrix(keys), sparse.csr_matrix(vectors)], format="csr"), tags, weights)
         table = np.column_stack([svm.coef_, svm.intercept_])

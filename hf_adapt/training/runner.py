@@ -20,6 +20,7 @@ from hf_adapt.training.arguments import AdaptationArguments
 from hf_adapt.training.calibration import calibrate, forget_calibration
 from hf_adapt.training.linear import fit_linear
 from hf_adapt.training.output_folder import ESTIMATE, STATES
+from hf_adapt.training.timing import estimate_seconds
 from hf_adapt.training.trainer import AdaptationTrainer
 from hf_adapt.training.validation import agreed
 
@@ -71,7 +72,7 @@ class Runner:
             return agreed(float(path.read_text()))
         args = copy(self.args)
         args.push_to_hub = False
-        seconds = agreed(AdaptationTrainer(fit=fit, args=args, processing_class=self.tokenizer).estimate_seconds())
+        seconds = agreed(estimate_seconds(AdaptationTrainer(fit=fit, args=args, processing_class=self.tokenizer)))
         if self.args.should_save and self.args.save_strategy != "no":
             path.parent.mkdir(parents=True, exist_ok=True)
             write_text(path, repr(seconds))

@@ -1,7 +1,6 @@
 """`AdaptationTrainer` runs one fit."""
 
 import math
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -37,8 +36,6 @@ from hf_adapt.training.validation import agreed, score_logits
 from hf_adapt.training.wrapper import AdaptationModel
 
 MUCH_MEMORY = 50_000_000  # parameters
-TRIAL_BATCHES = 3
-BESIDE_GRADIENTS, STEP_SECONDS = 1.4, 0.002  # the optimizer, scoring and saving
 
 
 class AdaptationTrainer(ResumableTrainer):
@@ -115,7 +112,7 @@ class AdaptationTrainer(ResumableTrainer):
     def train(self, resume_from_checkpoint: Any = None, **kwargs: Any) -> TrainOutput:
         """`resume_from_checkpoint` is a folder of resume state, or True for the latest one if there is any."""
         forget_calibration(self.task_model.config)
-        with self._training_mode():
+        with self.training_mode():
             folder = self.restore(resume_from_checkpoint or self.args.resume_from_checkpoint)
             self.model = self.wrapper
             try:
@@ -137,26 +134,10 @@ class AdaptationTrainer(ResumableTrainer):
         return output
 
     @contextmanager
-    def _training_mode(self) -> Iterator[None]:
+    def training_mode(self) -> Iterator[None]:
         attention = self.wrapper.plain_attention() if self.args.device.type == "cpu" else nullcontext()
         with self.wrapper.training_mode(self.fit.frozen, sparse=self.args.world_size == 1), attention:
             yield
-
-    def estimate_seconds(self) -> float:
-        """Of `train`, from the gradients of a few batches. No weight changes."""
-        args, rates = self.args, []
-        steps = args.max_steps if args.max_steps > 0 else args.num_train_epochs * self.batches.steps_per_epoch
-        with self._training_mode(), self.accelerator.autocast():
-            for index in range(TRIAL_BATCHES):
-                inputs, start = self._prepare_inputs(self.batches[index]), time.perf_counter()
-                loss: Any = sum(self.wrapper(inputs["phase"], 0.0, inputs.get("source"), inputs.get("target")).values())
-                loss.backward()
-                loss.item()  # waits for a GPU
-                rates.append((time.perf_counter() - start) / inputs["source"]["inputs"]["attention_mask"].sum().item())
-                self.wrapper.zero_grad()
-        encoded = self.fit.source.encoded
-        tokens = encoded.lengths[np.unique(encoded.rows)].sum() / self.batches.steps_per_epoch / args.world_size
-        return float(steps * (min(rates) * tokens * BESIDE_GRADIENTS + STEP_SECONDS))
 
     def _judge(self) -> None:
         total = sum(values.float().sum() for values in self.wrapper.learned_state().values())

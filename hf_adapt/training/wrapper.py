@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from transformers import PreTrainedConfig, PreTrainedModel
 
 from hf_adapt.methods.objective import Objective, Step, Units
+from hf_adapt.modeling.task_model import last_layer
 
 
 class AdaptationModel(PreTrainedModel):
@@ -66,7 +67,7 @@ class AdaptationModel(PreTrainedModel):
         shift = self.objective.logit_shift()
         if shift is not None:
             for member in self.model.members:
-                last = [m for m in member.modules() if isinstance(m, nn.Linear) and m.out_features == len(shift)][-1]
+                last = last_layer(member, len(shift))
                 if last.bias is not None:
                     last.bias.data += shift
 

@@ -10,8 +10,10 @@ import pytest
 import hf_adapt
 from dataset_scripts import write_records
 from hf_adapt.methods import auto
-from hf_adapt.shift.label_mix import BOTH_AGREE, Mix, read_prior, reconcile
-from hf_adapt.training.trainer import AdaptationTrainer
+from hf_adapt.shift.estimates import BOTH_AGREE, reconcile
+from hf_adapt.shift.label_mix import Mix
+from hf_adapt.shift.prior import read_prior
+from hf_adapt.training import runner
 from hf_adapt_cli.main import main
 from tests.support import make_records, real_data, reviews, train
 
@@ -77,6 +79,17 @@ def test_it_keeps_source_only_says_why_and_clears_an_earlier_baseline(tmp_path, 
     assert [path.name for path in (tmp_path / "source-only").iterdir()] == ["notes.txt"]
 
 
+def test_a_users_own_report_and_source_only_model_are_neither_replaced_nor_taken_for_ours(tmp_path):
+    options = {"source": list(reviews(100, "book", 0)), "encoder": "bow", "overwrite_output_dir": True}
+    hf_adapt.adapt(output_dir=tmp_path / "source-only", seed=1, **options)
+    (tmp_path / "report.html").write_text("mine")
+    mine = (tmp_path / "source-only" / "model.safetensors").read_bytes()
+    assert hf_adapt.adapt(target=list(reviews(100, "pan", 1)), output_dir=tmp_path, **options).verdict.adapted
+    assert (tmp_path / "source-only" / "model.safetensors").read_bytes() == mine
+    assert (tmp_path / "report.html").read_text() == "mine"
+    assert not hf_adapt.evaluate(tmp_path, list(reviews(20, "pan", 2))).gains
+
+
 def test_a_tagger_learns_the_targets_new_terms_but_is_left_alone_where_spans_are_few(tmp_path):
     options = {"source": list(opinions(300, FOOD, 0)), **QUICK}
     run = train(tmp_path / "a", "spans", "auto", target=list(opinions(300, PARTS, 1)), **options)
@@ -115,7 +128,7 @@ def test_with_translations_it_trains_on_them(tmp_path):
 
 
 def test_the_plan_comes_first_fits_the_budget_and_is_kept_on_resuming(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(AdaptationTrainer, "estimate_seconds", lambda self: 60.0)
+    monkeypatch.setattr(runner, "estimate_seconds", lambda trainer: 60.0)
     monkeypatch.setattr(logging.getLogger("hf_adapt"), "propagate", True)
     options = {"count": 60, "target": make_records("relations", 1000, "target")}
     short = train(tmp_path / "a", method="auto", time_budget=1.2, **options)
@@ -125,7 +138,7 @@ def test_the_plan_comes_first_fits_the_budget_and_is_kept_on_resuming(tmp_path, 
     assert len(train(tmp_path / "b", method="auto", **options).fits) == 3
     assert "% of the target" in caplog.messages[0]
     assert caplog.messages[0].endswith("Estimated time: 4 min.")
-    monkeypatch.setattr(AdaptationTrainer, "estimate_seconds", lambda self: 1.0)
+    monkeypatch.setattr(runner, "estimate_seconds", lambda trainer: 1.0)
     assert (
         train(tmp_path / "a", method="auto", time_budget=1.2, resume_from_checkpoint=True, **options).fits == short.fits
     )

@@ -10,7 +10,7 @@ import hf_adapt
 from hf_adapt.data.bags import extra_features, term_matrix
 from hf_adapt.data.examples import encode_labelled
 from hf_adapt.methods import objective
-from hf_adapt.shift.label_mix import estimate_shares
+from hf_adapt.shift.estimates import estimate_shares
 from tests.support import make_records, real_data, reviews, train
 
 
