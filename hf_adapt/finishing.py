@@ -1,6 +1,7 @@
 """The end of a run: scoring the model, and saving it with its baseline and its report."""
 
 from itertools import compress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
