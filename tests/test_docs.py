@@ -1,42 +1,68 @@
 """The manual's examples run, on made-up files of the names that they use."""
 
 import csv
+import io
 import re
 import shlex
+import shutil
+from pathlib import Path
 
+import pandas
 import pytest
 
-from dataset_scripts import write_records
+from dataset_scripts import write_label_studio, write_records
 from hf_adapt.building import pretrained
 from hf_adapt_cli.main import main
 from tests.support import ROOT, make_records
+from tests.syntax.sentences import event_records, review_records
 
-PAGES = ("training", "sentiment", "scaling", "auto", "spans")
+PAGES = ("training", "sentiment", "scaling", "auto", "spans", "data", "annotation-tools", "active-learning")
+SYNTAX_PAGES = ("events", "opinion-targets")
 
 
 @pytest.fixture
 def files(tmp_path, monkeypatch, tiny_bert):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(pretrained, "ENGLISH", str(tiny_bert))
-    for name, domain in {"news": "source", "blogs": "target", "blogs-test": "target"}.items():
+    for name, domain in {
+        "news": "source",
+        "blogs": "target",
+        "blogs-test": "target",
+        "blogs-labelled": "target",
+    }.items():
         write_records(make_records("relations", 12, domain, name), f"{name}.jsonl")
     for name, domain in {"books": "source", "kitchen-checked": "target"}.items():
         with open(f"{name}.csv", "w", newline="") as table:
             rows = ([record["text"], record["label"]] for record in make_records("text", 40, domain, 1))
             csv.writer(table).writerows([["text", "label"], *rows])
-    write_records(make_records("spans", 12), "restaurants.jsonl")
-    for name in ("kitchen", "laptops"):
+    spans = {"restaurants": make_records("spans", 12), "reviews": review_records(), "events": event_records()}
+    for name, records in spans.items():
+        write_records(records, f"{name}.jsonl")
+    write_records(make_records("text", 3), "more.jsonl.gz")
+    write_label_studio(make_records("text", 12), "export.json")
+    shutil.copy("books.csv", "labelled.csv")
+    pandas.DataFrame({"Review": ["Fine."], "Verdict": ["good"]}).to_excel("reviews.xlsx", index=False)
+    for folder in ("brat-data", "new-texts", "reports"):
+        Path(folder).mkdir()
+        Path(folder, "one.txt").write_text("ada owns maps .")
+    Path("brat-data/one.ann").write_text("T1\tperson 0 3\tada")
+    monkeypatch.setattr("builtins.input", lambda prompt="": "")  # the annotator accepts every guess
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n" * 100))
+    for name in ("kitchen", "laptops", "new-reviews", "report"):
         (tmp_path / f"{name}.txt").write_text("\n".join(each["text"] for each in make_records("text", 60, "target")))
 
 
-@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES + SYNTAX_PAGES)])
 def test_the_commands_and_the_code_of_a_page_run(files, tmp_path, page):
-    blocks = re.findall(r"```(sh|python)\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
-    names, ran = {}, 0
+    blocks = re.findall(r"```(\w*)\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+    if Path(page).stem in SYNTAX_PAGES:
+        pytest.importorskip("en_core_web_md")
+    names, ran = {"records": make_records("text", 3)}, 0
     for language, code in blocks:
         if language == "python":
             if 'output_dir="out"' in code:  # it is the Python form of the command before it
                 (tmp_path / "out").rename(tmp_path / "earlier")
+            (tmp_path / "next.jsonl").unlink(missing_ok=True)  # as is the one that writes this
             exec(code, names)
             ran += 1
         for line in code.replace("\\\n", "").splitlines():
