@@ -130,6 +130,7 @@ def _suite() -> list[Shift]:
     for source, target in ("science", "politics"), ("politics", "ai"), ("ai", "science"), ("ai", "politics"):
         add(crossre, source, target, CNN, "4 labels", four_labels, final=source == "ai" and target == "politics")
     add(crossre, "science", "ai", CNN, "100 rows", hundred_rows, final=True)
+    add(crossre, "science", "news", CNN, "100 rows", hundred_rows, final=True)
     add(crossre, DOMAINS, DOMAINS, CNN, "control", alike)
     add(crossre, "science", "politics", HUB)
     add(crossre, "science", "ai", HUB, "4 labels", four_labels, final=True)

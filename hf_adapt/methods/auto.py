@@ -13,11 +13,11 @@ from hf_adapt.methods.translate_train import on_translations
 from hf_adapt.shift.diagnosis import describe_mix
 from hf_adapt.shift.label_mix import guessed_mix
 from hf_adapt.shift.words import Words
-from hf_adapt.tasks import TEXT, is_syntax, task_of
+from hf_adapt.tasks import RELATIONS, TEXT, is_syntax, task_of
 from hf_adapt.verdict import Diagnosis
 
 ALIKE = 0.65  # a separability below which there is no shift to speak of
-MIN_TARGET = 50  # records
+MIN_TARGET, MIN_FOR_PAIRS = 50, 200  # records
 MIN_WORDS = 15_000  # of the target, each counted once a record
 
 
@@ -73,6 +73,8 @@ def _suited(plan: Plan, context: Context, config: Any, words: Words, diagnosis: 
             return plan.without("the target's words cannot be told from the source's", LABEL_SHIFT, SELF_TRAINING)
     if is_syntax(config):
         return plan.without("it is as likely to harm a syntax model as to help it", SELF_TRAINING)
+    if task_of(config) is RELATIONS and words.target.shape[0] < MIN_FOR_PAIRS:
+        return plan.without(f"fewer than {MIN_FOR_PAIRS} target records teach relations unreliably", SELF_TRAINING)
     if task_of(config) is TEXT and not is_bag(config) and words.target.nnz < MIN_WORDS:
         return plan.without("the target has too little text to teach a network", SELF_TRAINING)
     return plan

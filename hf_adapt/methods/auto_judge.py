@@ -33,7 +33,7 @@ class Judge:
         return self._score(SOURCE, model, self.context.data.source.validation)
 
     def pass_over(self, name: str, reason: str) -> None:
-        self.candidates.append(Candidate(name, f"not tried: {reason}"))
+        self.candidates.append(Candidate(name, f"not tried, since {reason}"))
 
     def weigh_translated(self, name: str, model: Any) -> bool:
         held = split.validation if (split := self.context.data.translation) else None
@@ -88,7 +88,10 @@ class Judge:
             causes: dict[str, list[str]] = {}
             for each in self.candidates[1:]:
                 causes.setdefault(each.outcome, []).append(each.name)
-            self.reason = " ".join(f"{' and '.join(names).capitalize()}: {cause}." for cause, names in causes.items())
+            self.reason = " ".join(
+                f"{' and '.join(names).capitalize()} {'were' if names[1:] else 'was'} {cause}."
+                for cause, names in causes.items()
+            )
         self.best.outcome = "kept"
         outcome = self.context.outcome
         outcome.verdict = Verdict(self.best.name, self.reason, diagnosis, self.candidates)

@@ -107,7 +107,7 @@ def test_a_candidate_that_has_lost_the_source_is_rejected(tmp_path, monkeypatch)
         return model
 
     monkeypatch.setattr(auto, "teach", ruin)
-    run = train(tmp_path, "relations", "auto", count=150, **QUICK)
+    run = train(tmp_path, "relations", "auto", count=220, **QUICK)
     assert run.verdict.candidates[-1].outcome == "rejected, since it has lost much on the held-out source"
     assert run.scores["held-out source"]["micro_f1"] > 0.9
 
@@ -130,7 +130,7 @@ def test_with_translations_it_trains_on_them(tmp_path):
 def test_the_plan_comes_first_fits_the_budget_and_is_kept_on_resuming(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(runner, "estimate_seconds", lambda trainer: 60.0)
     monkeypatch.setattr(logging.getLogger("hf_adapt"), "propagate", True)
-    options = {"count": 60, "target": make_records("relations", 1000, "target")}
+    options = {"count": 100, "target": make_records("relations", 1000, "target")}
     short = train(tmp_path / "a", method="auto", time_budget=1.2, **options)
     assert "No self-training, since it would not fit in the time budget." in caplog.messages[0]
     assert len(short.fits) == 1
