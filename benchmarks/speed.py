@@ -45,6 +45,7 @@ class Race:
     rivals: dict[str, System]
     options: dict[str, Any]  # of `adapt`
     variants: dict[str, dict[str, Any]]
+    also_train: bool = False  # a small test set is followed by the training records, which are timed but not scored
 
 
 def ours(task: str, bf16: bool = True, **options: Any) -> System:
@@ -76,7 +77,7 @@ def score(task: Any, data: Records, answers: list[Any]) -> float:
 def run(title: str, race: Race, repeats: int) -> None:
     systems = race.rivals | {name: ours(race.task, **race.options | own) for name, own in race.variants.items()}
     seconds: dict[str, list[tuple[float, float]]] = {name: [] for name in systems}
-    scores = {}
+    scores, inputs = {}, race.test + race.train * race.also_train
     for _ in range(repeats):
         for name, (fit, predict) in systems.items():
             with tempfile.TemporaryDirectory() as folder:
@@ -84,7 +85,7 @@ def run(title: str, race: Race, repeats: int) -> None:
                 start = time.perf_counter()
                 fit(race.train, Path(folder))
                 trained = time.perf_counter()
-                answers = predict(race.test, Path(folder))
+                answers = predict(inputs, Path(folder))
                 seconds[name].append((trained - start, time.perf_counter() - trained))
             scores[name] = score(race.task, race.test, answers)
     medians = {name: np.median(runs, axis=0) for name, runs in seconds.items()}
@@ -93,7 +94,7 @@ def run(title: str, race: Race, repeats: int) -> None:
         ratios = ["{:.2f} / {:.2f}".format(*medians[rival] / times) for rival in race.rivals]
         rows.append([name, *(f"{each:.2f}" for each in times), *ratios, points(scores[name])])
     epochs = race.options.get("num_train_epochs", 1)
-    sizes = f"{epochs} epochs on {len(race.train):,} records, predicting {len(race.test):,}"
+    sizes = f"{epochs} epochs on {len(race.train):,} records, predicting {len(inputs):,}"
     print(f"{title}: {sizes}\n{format_table(rows)}\n", flush=True)
 
 
@@ -107,22 +108,22 @@ def races(folder: Path) -> dict[str, Race]:
     both = {"hf_adapt": {}, "hf_adapt, fp32": {"bf16": False}}
     train, test = (records(f"crossre:{DOMAINS}:{split}", folder) for split in ("train+dev", "test"))
     found = {}
-    for kind, epochs in ("cnn", 20), ("pcnn", 20), ("bilstm", 3):
+    for kind, epochs in ("cnn", 10), ("pcnn", 10), ("bilstm", 2):
         plain: System = (
             partial(pairs.train_network, kind=kind, epochs=epochs),
             partial(pairs.predict_network, kind=kind),
         )
         options = {"encoder": kind, "embedding_size": pairs.WORD_SIZE, "num_train_epochs": epochs}
-        found[f"relations-{kind}"] = Race("relations", train, test, {"plain": plain}, options, both)
+        found[f"relations-{kind}"] = Race("relations", train, test, {"plain": plain}, options, both, True)
     train10, test10 = (records(f"semeval2010:{split}", folder) for split in ("train", "test"))
     options = {"encoder": "cnn", "embedding_size": pairs.WORD_SIZE, "num_train_epochs": 3}
     plain = partial(pairs.train_network, kind="cnn", epochs=3), partial(pairs.predict_network, kind="cnn")
-    found["one-pair-cnn"] = Race("relations", train10, test10, {"plain": plain}, options, both)
+    found["one-pair-cnn"] = Race("relations", train10, test10, {"plain": plain}, options, both, True)
     hub = {"encoder": ENGLISH, "num_train_epochs": 1}
     plain = partial(pairs.train_transformer, epochs=1, encoder=ENGLISH), pairs.predict_transformer
     heads = both | {"hf_adapt, marked head": {"relation_head": "marked"}}
     found["relations-hub"] = Race(
-        "relations", first_pairs(train, 1500), first_pairs(test, 2000), {"plain": plain}, hub, heads
+        "relations", first_pairs(train, 1000), first_pairs(test, 1500), {"plain": plain}, hub, heads
     )
 
     tools: dict[str, System] = {
@@ -143,13 +144,13 @@ def races(folder: Path) -> dict[str, Race]:
         if part.strip()
     ]
     found["sentences-hub"] = Race("text", short[:1500], short[1500:], tools, hub, both)
-    found["reviews-hub"] = Race("text", long[:200], long[-400:], tools, hub, both)
+    found["reviews-hub"] = Race("text", long[:128], long[-400:], tools, hub, both)
     laptops = records("semeval2014:laptops:train", folder)
     found["spans-hub"] = Race("spans", laptops[:1500], laptops[1500:], tools, hub, both)
     plain = partial(stock.train_lstm, epochs=5), stock.predict_lstm
     options = {"encoder": "bilstm", "num_train_epochs": 5, "max_length": stock.LENGTH}
     found["sentences-bilstm"] = Race("text", short[:2000], short[2000:], {"plain": plain}, options, both)
-    found["reviews-bilstm"] = Race("text", long[:2000], long[2000:], {"plain": plain}, options, both)
+    found["reviews-bilstm"] = Race("text", long[:1500], long[2000:], {"plain": plain}, options, both)
     bag: dict[str, System] = {"scikit-learn": (stock.train_bag, stock.predict_bag)}
     found["reviews-bow"] = Race("text", long[:2000], long[2000:] + others, bag, {"encoder": "bow"}, {"hf_adapt": {}})
     found["sentences-bow"] = Race("text", short, pieces, bag, {"encoder": "bow"}, {"hf_adapt": {}})
