@@ -138,7 +138,7 @@ def races(folder: Path) -> dict[str, Race]:
     short, long = (random.Random(0).sample(each, len(each)) for each in (short, long))
     others = [record for name in ("electronics", "kitchen") for record in records(f"amazon:{name}/raw:train", folder)]
     pieces = [
-        record | {"text": part}
+        {"text": part, "label": str(int(record["label"] == "positive"))}
         for record in others + long[2000:]
         for part in record["text"].split(". ")
         if part.strip()

@@ -3,6 +3,7 @@
 The tokenizer's vocabulary lists every term, a bigram as `first_second`, but it cuts text only into words.
 """
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -41,15 +42,18 @@ class BagEncoder(nn.Module):
     def get_input_embeddings(self) -> nn.Embedding:
         return self.embeddings
 
-    def count_terms(self, words: Tensor, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def count_terms(self, words: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """From words end to end, each with its row, to the (row, term, count) of each row's distinct terms."""
-        size = len(self.scale)
-        keys = words[:-1] * size + words[1:]
-        found = torch.searchsorted(self.bigram_keys.to(words.device), keys)
-        is_bigram = (self.bigram_keys.to(words.device)[found] == keys) & (rows[:-1] == rows[1:])
-        bigrams = (rows[1:] * size + self.bigram_ids.to(words.device)[found])[is_bigram]
-        cells, counts = torch.cat([(rows * size + words)[words >= FIRST_TERM], bigrams]).unique(return_counts=True)
-        return cells // size, cells % size, counts.float()
+        size, bits, known = len(self.scale), int(rows.max(initial=0)).bit_length(), words >= FIRST_TERM
+        bigram_keys, bigram_ids = self.bigram_keys.cpu().numpy(), self.bigram_ids.cpu().numpy()
+        # Sorted keys are found several times as fast. Each carries its row in its low bits.
+        pairs = (words[:-1].astype(np.int64) * size + words[1:]) << bits | rows[1:]
+        pairs = np.sort(pairs[known[:-1] & known[1:] & (rows[:-1] == rows[1:])])
+        found = bigram_keys.searchsorted(pairs >> bits)
+        bigrams = ((pairs & 2**bits - 1) * size + bigram_ids[found])[bigram_keys[found] == pairs >> bits]
+        cells = np.sort(np.append((rows * size + words)[known], bigrams))
+        firsts = np.flatnonzero(np.diff(cells, prepend=-1))
+        return *np.divmod(cells[firsts], size), np.diff(firsts, append=len(cells)).astype(np.float32)
 
     def _count_in_place(self, words: Tensor) -> tuple[Tensor, Tensor]:
         """Padded rows of terms and their counts, in operations that ONNX has. A term's repeats get the count 0."""
@@ -68,7 +72,8 @@ class BagEncoder(nn.Module):
             input_ids, counts = self._count_in_place(input_ids * attention_mask)
         elif counts is None:
             rows = torch.arange(len(input_ids), device=input_ids.device)[:, None].expand_as(input_ids)
-            rows, terms, flat = self.count_terms(input_ids[attention_mask > 0], rows[attention_mask > 0])
+            counted = self.count_terms(*(each[attention_mask > 0].cpu().numpy() for each in (input_ids, rows)))
+            rows, terms, flat = (torch.from_numpy(each).to(input_ids.device) for each in counted)
             places = rows, torch.arange(len(rows), device=rows.device) - torch.searchsorted(rows, rows)
             shape = len(input_ids), 2 * input_ids.shape[1] + 1
             input_ids = terms.new_zeros(shape).index_put(places, terms)

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import torch
 
 from .bag_encoder import FIRST_TERM
 from .encoded import Encoded, Record, texts_of
@@ -52,9 +51,7 @@ class TextEncoding:
         for index in counted:
             raw[index] = {"text": ""}
         words, numbers = self.tokenise.flat(texts_of(raw, name, first_row), offsets=False), np.arange(len(records))
-        encoder = self.model.members[0].encoder
-        found = encoder.count_terms(torch.from_numpy(words.ids).long(), torch.from_numpy(numbers.repeat(words.counts)))
-        rows, terms, counts = (each.numpy() for each in found)
+        rows, terms, counts = self.model.members[0].encoder.count_terms(words.ids, numbers.repeat(words.counts))
         if counted:
             rows, terms, counts = self._with_counted([(rows, terms, counts)], records, counted, name, first_row)
         # Each row starts with a padding term, so that none is empty.
