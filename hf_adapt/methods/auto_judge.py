@@ -10,7 +10,7 @@ from hf_adapt.methods.fit import Context
 from hf_adapt.methods.self_training import Belief, follow_mix
 from hf_adapt.modeling.configuration import SpanConfig
 from hf_adapt.shift.evidence import agreement, guesses_of
-from hf_adapt.shift.label_mix import GIVEN, distance, guessed_mix, shifted
+from hf_adapt.shift.label_mix import GIVEN, OWN_GUESSES, distance, guessed_mix, shifted
 from hf_adapt.verdict import BASELINE, Candidate, Diagnosis, Verdict
 
 DEV, SOURCE, TRANSLATIONS = "target dev set", "held-out source", "held-out translations"
@@ -49,6 +49,9 @@ class Judge:
         config, first = model.config, self.candidates[0].evidence
         first.setdefault(CONFIDENCE, float(belief.probabilities.max(1).mean()))
         first.setdefault(DRIFT, distance(guessed_mix(belief.probabilities, self.model.config), belief.mix.target))
+        if not taught and belief.mix.basis == OWN_GUESSES and DEV not in first:
+            self.pass_over(name, "only the model's own guesses speak for a change in the mix of labels")
+            return
         evidence = self._on_source(model) | {CONFIDENCE: float(probabilities.max(1).mean())}
         shift = follow_mix(model, probabilities, belief.mix, taught)
         if not (taught or shift.any()):
