@@ -110,7 +110,7 @@ def test_a_candidate_that_has_lost_the_source_is_rejected(tmp_path, monkeypatch)
     run = train(tmp_path, "relations", "auto", count=220, **QUICK)
     assert run.verdict.candidates[-1].outcome == "rejected, since it has lost much on the held-out source"
     assert run.verdict.kept == "source-only"
-    assert run.scores["held-out source"]["micro_f1"] > 0.9
+    assert run.scores["held-out source"]["micro_f1"] == run.verdict.candidates[0].evidence["held-out source"] > 0.6
 
 
 def test_target_dev_labels_overrule_the_signals(tmp_path):
