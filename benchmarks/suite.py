@@ -72,7 +72,9 @@ def shift_row(shift: Shift, results: Results) -> list[str]:
         *(f"{100 * mean(results, method):.1f}" for method in METHODS),
         f"{100 * gain:+.1f}",
         f"{100 * macro:+.1f}",
-        "" if shift.control else f"{gap_closed([results], 'auto'):.0%}",
+        ""
+        if shift.control or mean(results, "target-trained") < mean(results, "source-only") + 0.01
+        else f"{gap_closed([results], 'auto'):.0%}",
         f"{adapted}/{len(results['auto'])}",
         f"{mean(results, 'auto', 'seconds') / mean(results, 'source-only', 'seconds'):.1f}",
     ]

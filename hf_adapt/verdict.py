@@ -49,6 +49,7 @@ class Verdict:
         rows = [
             [each.name, *(f"{100 * each.evidence[name]:.1f}" if name in each.evidence else "" for name in self.signals)]
             for each in self.candidates
+            if each.evidence
         ]
-        table = format_table([["", *self.signals], *rows]) if len(rows) > 1 and self.signals else ""
+        table = format_table([["", *self.signals], *rows]) if len(rows) > 1 else ""
         return f"Kept {self.kept}. {self.reason}\n\n{table}".strip()

@@ -54,12 +54,17 @@ def reconcile(mix: Mix, own: np.ndarray) -> Mix:
     if CONFIRMED <= _confirmed(mix, own) < 1:
         return replace(mix, target=own, basis=BOTH_AGREE)
     if distance(own, mix.target) > DISCORD and distance(own, mix.source) > distance(mix.target, mix.source):
-        return Mix(mix.source, own, OWN_GUESSES, "two estimates of the target's mix of labels contradict each other")
+        return replace(mix, doubt="two estimates of the target's mix of labels contradict each other")
     return mix
 
 
 def beside_network(mix: Mix, probabilities: np.ndarray, own: np.ndarray) -> Mix:
-    """A network reads better than a bag of words, which therefore only confirms its estimate or nudges it."""
+    """A network reads better than a bag of words, which therefore only confirms its estimate or nudges it.
+
+    Where they contradict each other, the network's is too far out to build on.
+    """
+    if mix.doubt:
+        return mix
     if _confirmed(mix, own) < CONFIRMED or distance(own, mix.source) < CLEAR_CHANGE + NUDGE:
         return replace(
             mix, target=own + (mix.target - own) * NUDGE / max(distance(own, mix.target), NUDGE), basis=OWN_GUESSES

@@ -1,6 +1,7 @@
 import io
 import signal
 import sys
+from functools import partial
 
 import pytest
 
@@ -37,7 +38,9 @@ def terminal():
 
     def start():
         arguments = ["-c", WITHOUT_TORCH, *COMMAND]
-        children.append(pexpect.spawn(sys.executable, arguments, encoding="utf-8", env={"PYTHONPATH": str(ROOT)}))
+        hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits deafness
+        options = {"encoding": "utf-8", "env": {"PYTHONPATH": str(ROOT)}, "preexec_fn": hear_ctrl_c}
+        children.append(pexpect.spawn(sys.executable, arguments, **options))
         children[-1].delaybeforesend, children[-1].ptyproc.delayafterclose = None, 0.01
         return children[-1]
 

@@ -9,6 +9,7 @@ import pytest
 
 import hf_adapt
 from dataset_scripts import write_records
+from hf_adapt.building import pretrained
 from hf_adapt.methods import auto
 from hf_adapt.shift.estimates import BOTH_AGREE, reconcile
 from hf_adapt.shift.label_mix import Mix
@@ -174,6 +175,10 @@ def test_a_models_own_mix_counts_as_bias_as_a_change_or_as_doubt_by_what_the_wor
 def test_from_laptops_to_restaurants_it_gains_ten_points(tmp_path):
     options = {"read_options": hf_adapt.ReadOptions(data_dir=real_data())}
     sides = "semeval2014:laptops:train", "semeval2014:restaurants:train"
-    small = {"encoder": "cnn", "hidden_size": 64, "embedding_size": 32, "num_train_epochs": 5, "save_strategy": "no"}
-    hf_adapt.adapt(*sides, output_dir=tmp_path, **small, **options)
+    small = {"encoder": "cnn", "hidden_size": 128, "num_train_epochs": 5, "save_strategy": "no"}
+    try:
+        pretrained.load_tokenizer(pretrained.ENGLISH)
+    except OSError:
+        pytest.skip("MiniLM cannot be loaded")
+    hf_adapt.adapt(*sides, output_dir=tmp_path, embeddings=pretrained.ENGLISH, **small, **options)
     assert hf_adapt.evaluate(tmp_path, "semeval2014:restaurants:test", **options).gains["micro_f1"].gain > 0.1
