@@ -53,7 +53,7 @@ def ours(task: str, bf16: bool = True, **options: Any) -> System:
         adapt(data, output_dir=folder, bf16=bf16, validation_share=0, disable_tqdm=True, **options)
 
     def predict(data: Records, folder: Path) -> list[Any]:
-        predictions = hf_adapt.pipeline(folder, bf16=None if bf16 else False)(data)
+        predictions = hf_adapt.pipeline(folder, bf16=bf16 and options["encoder"] not in ("bilstm", "bow"))(data)
         if task == "relations":
             return [relation["label"] for prediction in predictions for relation in prediction["relations"]]
         return [prediction["label" if task == "text" else task] for prediction in predictions]

@@ -38,7 +38,7 @@ def predict_units(
     """Logits and features, on the CPU. By default bf16 runs where it is faster: on a Hub encoder, with the hardware."""
     device = model.device
     if bf16 is None:
-        bf16 = model.config.encoder_type in ("hub", "cnn", "pcnn") and has_fast_bf16(device)
+        bf16 = model.config.encoder_type == "hub" and has_fast_bf16(device)
     tokens = CPU_TOKENS.get(model.config.encoder_type, 8192) if device.type == "cpu" else GPU_TOKENS
     was_training = model.training
     if was_training:
