@@ -13,17 +13,7 @@ from transformers import MODEL_FOR_TEXT_ENCODING_MAPPING, AutoModel, AutoModelFo
 
 from .attention import use_own_attention
 from .configuration import TaskConfig
-
-
-class FastDropout(nn.Dropout):
-    """Dropout that cuts each 64-bit random number in four. Drawing numbers is most of dropout's cost on a CPU."""
-
-    def forward(self, values: Tensor) -> Tensor:
-        if not (self.training and 0 < self.p < 1 and values.is_cpu):
-            return super().forward(values)
-        noise = torch.empty((values.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
-        noise = noise.view(torch.int16)[: values.numel()].view(values.shape)
-        return values * noise.ge_(int(self.p * 2**16) - 2**15).to(values.dtype).mul_(1 / (1 - self.p))
+from .layers import FastDropout, FastLinear
 
 
 class WordEncoder(nn.Module):
@@ -58,7 +48,7 @@ class ConvEncoder(WordEncoder):
 
     def __init__(self, config: TaskConfig, vectors: Tensor | None = None) -> None:
         super().__init__(config, vectors)
-        self.filters = nn.Linear(3 * self.word_size, self.state_size)
+        self.filters = FastLinear(3 * self.word_size, self.state_size)
 
     def read(self, words: Tensor, attention_mask: Tensor) -> Tensor:
         return self.filters(with_neighbours(words))

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from .configuration import RelationConfig
-from .encoders import FastDropout, make_encoder
+from .encoders import make_encoder
+from .layers import FastDropout, FastLinear
 from .pooling import PairPooler
 from .relation_encoding import RelationEncoding
 from .task_model import OutputLayer, TaskModel, UnitOutput
@@ -21,7 +22,7 @@ class RelationHead(nn.Module):
         super().__init__()
         self.types = nn.Embedding(len(config.entity_types or ()) + 1, config.entity_type_size)
         self.dropout = FastDropout(config.dropout)
-        self.hidden = nn.Linear(feature_size + 2 * config.entity_type_size, config.hidden_size)
+        self.hidden = FastLinear(feature_size + 2 * config.entity_type_size, config.hidden_size)
         self.output = OutputLayer(config.hidden_size, config.num_labels)
 
     def forward(self, features: Tensor, entity_types: Tensor) -> Tensor:

@@ -7,7 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .configuration import SpanConfig
-from .encoders import FastDropout, make_encoder, with_neighbours
+from .encoders import make_encoder, with_neighbours
+from .layers import FastDropout, FastLinear
 from .span_encoding import SpanEncoding
 from .task_model import OutputLayer, TaskModel, UnitOutput
 
@@ -18,7 +19,7 @@ class SpanNetwork(nn.Module):
         self.encoder = make_encoder(config, pretrained)
         self.feature_size = size = self.encoder.state_size
         # A second convolution lets a token see two words on each side.
-        self.filters = nn.Linear(3 * size, size) if config.encoder_type == "cnn" else None
+        self.filters = FastLinear(3 * size, size) if config.encoder_type == "cnn" else None
         self.head = nn.Sequential(FastDropout(config.dropout), OutputLayer(size, config.num_labels))
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:

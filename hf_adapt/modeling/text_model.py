@@ -7,7 +7,8 @@ from torch import Tensor, nn
 
 from .bag_encoder import BagEncoder
 from .configuration import TextConfig
-from .encoders import FastDropout, make_encoder
+from .encoders import make_encoder
+from .layers import FastDropout
 from .task_model import OutputLayer, TaskModel, UnitOutput
 from .text_encoding import TextEncoding
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 HEAD_RATE_FACTOR = 10  # new layers on a pretrained encoder learn faster than it should change
 
@@ -19,9 +20,6 @@ class Optimizers(torch.optim.Optimizer):
 
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for optimizer in self.optimizers:
-            if isinstance(optimizer, torch.optim.SparseAdam):
-                for table in optimizer.param_groups[0]["params"]:
-                    table.grad = None if table.grad is None else _touched_rows(table.grad)
             optimizer.step()
 
     def state_dict(self) -> dict[str, Any]:
@@ -33,14 +31,34 @@ class Optimizers(torch.optim.Optimizer):
         self.param_groups = [group for optimizer in self.optimizers for group in optimizer.param_groups]
 
 
-def _touched_rows(gradient: Tensor) -> Tensor:
-    """The rows with a gradient. Processes exchange a dense one, as NCCL must, and then update the same rows."""
-    if not gradient.is_sparse:
-        return gradient.to_sparse(1)
-    gradient = gradient.coalesce()
-    touched = gradient.values().any(1)
-    rows, values = gradient.indices()[:, touched], gradient.values()[touched]
-    return torch.sparse_coo_tensor(rows, values, gradient.shape, is_coalesced=True, check_invariants=False)
+class RowAdam(torch.optim.SparseAdam):
+    """SparseAdam through the fused kernel. It also takes a dense gradient, which processes exchange as NCCL must."""
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            for table in group["params"]:
+                if table.grad is not None:
+                    self._update(table, group)
+
+    def _update(self, table: Any, group: dict[str, Any]) -> None:
+        state = self.state[table]
+        if not state:
+            state.update(step=0, exp_avg=torch.zeros_like(table), exp_avg_sq=torch.zeros_like(table))
+        gradient = table.grad.coalesce() if table.grad.is_sparse else table.grad.to_sparse(1)
+        touched = gradient.values().any(1).nonzero()[:, 0]
+        rows, values = gradient.indices()[0].index_select(0, touched), gradient.values().index_select(0, touched)
+        wholes = table, state["exp_avg"], state["exp_avg_sq"]
+        parts = weights, means, squares = [whole.index_select(0, rows) for whole in wholes]
+        steps = [torch.tensor(float(state["step"]), device=table.device)]
+        state["step"] += 1
+        beta1, beta2 = group["betas"]
+        # SparseAdam adds eps before it corrects the bias, and Adam after.
+        settings = {"lr": group["lr"], "eps": group["eps"] / (1 - beta2 ** state["step"]) ** 0.5, "weight_decay": 0.0}
+        settings |= {"beta1": beta1, "beta2": beta2, "amsgrad": False, "maximize": False, "fused": True}
+        adam([weights], [values], [means], [squares], [], steps, **settings)
+        for whole, part in zip(wholes, parts, strict=True):
+            whole.index_copy_(0, rows, part)
 
 
 def make_optimizer(model: Any, objective: nn.Module, args: Any, dense_class: Any, settings: dict) -> Optimizers:
@@ -60,7 +78,7 @@ def make_optimizer(model: Any, objective: nn.Module, args: Any, dense_class: Any
     dense = [{"params": group, "lr": lr, "weight_decay": decay} for (lr, decay), group in groups.items()]
     optimizers = [dense_class(dense, **settings)]
     if sparse and rate > 0:
-        optimizers.append(torch.optim.SparseAdam(sparse, lr=rate))
+        optimizers.append(RowAdam(sparse, lr=rate))
     return Optimizers(optimizers)
 
 

@@ -18,6 +18,7 @@ class AdaptationModel(PreTrainedModel):
     def __init__(self, model: Any, objective: Objective, source_model: Any = None) -> None:
         super().__init__(PreTrainedConfig())
         self.model, self.objective, self.source_model = model, objective, source_model
+        self._all_parameters = tuple(self.parameters())
         if model.config.freeze_embeddings:  # loading a model thaws them
             for member in model.members:
                 member.encoder.get_input_embeddings().requires_grad_(False)
@@ -28,6 +29,11 @@ class AdaptationModel(PreTrainedModel):
             source_units = _units(self.source_model or self.model, source)
             target_units = _units(self.model, target)
         return self.objective(source_units, target_units, step)
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """Without the walk through every module, at every step."""
+        for parameter in self._all_parameters:
+            parameter.grad = None
 
     @contextmanager
     def training_mode(self, frozen: tuple[str, ...], sparse: bool) -> Iterator[None]:

@@ -5,7 +5,8 @@ import torch
 from torch import nn
 
 from hf_adapt import RelationConfig
-from hf_adapt.modeling.encoders import ConvEncoder, FastDropout, LstmEncoder
+from hf_adapt.modeling.encoders import ConvEncoder, LstmEncoder
+from hf_adapt.modeling.layers import FastDropout
 from hf_adapt.modeling.pooling import PairPooler
 
 LENGTHS = torch.tensor([9, 5])

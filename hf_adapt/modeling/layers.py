@@ -1,0 +1,44 @@
+"""Stand-ins for stock layers that are slow on a CPU."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+SIZES_PER_DOUBLING = 8
+
+
+def rounded_up(size: int) -> int:
+    """The next of a few sizes. A CPU compiles and keeps a kernel for each new shape, which outlasts a small product."""
+    step = max(4, 2 ** (size.bit_length() - 1) // SIZES_PER_DOUBLING)
+    return -(-size // step) * step
+
+
+def is_cpu_bf16(values: Tensor) -> bool:
+    return values.is_cpu and torch.is_autocast_enabled("cpu")
+
+
+class FastLinear(nn.Linear):
+    """Pads its rows to one of a few numbers."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not is_cpu_bf16(values):
+            return super().forward(values)
+        rows = values.flatten(0, -2)
+        padded = functional.pad(rows.to(torch.get_autocast_dtype("cpu")), (0, 0, 0, rounded_up(len(rows)) - len(rows)))
+        return super().forward(padded)[: len(rows)].view(*values.shape[:-1], -1)
+
+
+class FastDropout(nn.Dropout):
+    """Dropout that cuts each 64-bit random number in four. Drawing numbers is most of dropout's cost on a CPU."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not (self.training and 0 < self.p < 1 and values.is_cpu):
+            return super().forward(values)
+        noise = torch.empty((values.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
+        noise = noise.view(torch.int16)[: values.numel()].view(values.shape)
+        return values * noise.ge_(int(self.p * 2**16) - 2**15).to(values.dtype).mul_(1 / (1 - self.p))
+
+
+def fast_tanh(values: Tensor) -> Tensor:
+    """On some processors, `tanh` takes ten times as long as `sigmoid`."""
+    return (values + values).sigmoid().mul(2).sub_(1)

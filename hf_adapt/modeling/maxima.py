@@ -1,0 +1,71 @@
+"""The maximum, over runs of positions, of sums of a table's rows: `table[terms[first : last + 1]].sum(1).amax(0)`."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+CACHED_VALUES = 1_000_000
+CHEAP_VALUES = 200_000  # padding that costs less than another group
+
+
+def max_with_places(values: Tensor) -> tuple[Tensor, Tensor]:
+    """`values.max(1)` for [N, T, F]. Pooling channels-last is ten times as fast on a CPU."""
+    pooled = functional.max_pool2d(values[:, None].permute(0, 3, 1, 2), (1, values.shape[1]), return_indices=True)
+    return pooled[0].flatten(1), pooled[1].flatten(1)
+
+
+def max_of_sums(table: Tensor, terms: Tensor, firsts: Tensor, lasts: Tensor, longest: int) -> Tensor:
+    """[runs, F], from `table[N, F]` and `terms[positions, 3]`. No run has more than `longest` positions."""
+    if torch.compiler.is_exporting():  # ONNX has no fused form of the lookup and the sum
+        return functional.embedding(terms[_places(firsts, lasts, longest)], table).sum(2).amax(1)
+    return _MaxOfSums.apply(table, terms, firsts, lasts, longest)
+
+
+def _places(firsts: Tensor, lasts: Tensor, width: int) -> Tensor:
+    """[runs, width]. Repeating a run's end leaves its maximum as it is, which spares a mask."""
+    return torch.minimum(firsts[:, None] + torch.arange(width, device=firsts.device), lasts[:, None])
+
+
+def _groups(sizes: list[int], filters: int) -> Iterator[tuple[slice, int]]:
+    """Cuts runs of rising size into groups of like size whose sums fit the cache, and gives each one's width."""
+    stop = len(sizes)
+    while stop:
+        width = sizes[stop - 1]
+        short = bisect_left(sizes, 0.6 * width, hi=stop)
+        start = short if short * width * filters > 2 * CHEAP_VALUES else 0
+        start = max(start, stop - max(1, CACHED_VALUES // (width * filters)))
+        yield slice(start, stop), width
+        stop = start
+
+
+class _MaxOfSums(torch.autograd.Function):
+    """Only the winning position of each filter has a gradient, so the sums are not kept."""
+
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, terms: Tensor, firsts: Tensor, lasts: Tensor, longest: int) -> Tensor:
+        sizes, order = (lasts + 1 - firsts).sort()
+        groups = _groups(sizes.tolist(), table.shape[1]) if table.is_cpu else [(slice(None), longest)]
+        maxima = table.new_empty(len(firsts), table.shape[1], dtype=torch.float32)
+        ctx.groups, ctx.shape = [], table.shape
+        for group, width in groups:
+            runs = order[group]
+            index = terms.index_select(0, _places(firsts[runs], lasts[runs], width).flatten())
+            sums = functional.embedding_bag(index, table.detach(), mode="sum")
+            values, winners = max_with_places(sums.view(len(runs), width, -1))
+            maxima.index_copy_(0, runs, values.float())
+            if ctx.needs_input_grad[0]:
+                ctx.groups.append((runs, index.view(len(runs), width, -1), winners))
+        return maxima
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        total = gradient.new_zeros(ctx.shape)  # in full precision, since many gradients add up in each row
+        for runs, index, winners in ctx.groups:
+            own = gradient.index_select(0, runs)
+            for term in index.unbind(2):
+                total.scatter_add_(0, term.gather(1, winners), own)
+        return total, None, None, None, None
