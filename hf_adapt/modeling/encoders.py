@@ -13,7 +13,7 @@ from transformers import MODEL_FOR_TEXT_ENCODING_MAPPING, AutoModel, AutoModelFo
 
 from .attention import use_own_attention
 from .configuration import TaskConfig
-from .layers import FastDropout, FastLinear
+from .layers import FastDropout, FastLinear, in_working_precision
 
 
 class WordEncoder(nn.Module):
@@ -30,7 +30,8 @@ class WordEncoder(nn.Module):
         return self.embeddings
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor]:
-        words = self.dropout(self.embeddings(input_ids)) * attention_mask[..., None]
+        words = in_working_precision(self.embeddings(input_ids))
+        words = self.dropout(words) * attention_mask[..., None].to(words.dtype)
         return self.read(words, attention_mask), words
 
     def read(self, words: Tensor, attention_mask: Tensor) -> Tensor:
@@ -64,11 +65,11 @@ class LstmEncoder(WordEncoder):
         self.leftward = nn.LSTM(self.word_size, self.state_size - half, batch_first=True)
 
     def read(self, words: Tensor, attention_mask: Tensor) -> Tensor:
-        positions = torch.arange(words.shape[1], device=words.device)
-        mirror = (attention_mask.sum(1, keepdim=True) - 1 - positions).clamp(min=0)[..., None]
+        rows, positions = (torch.arange(size, device=words.device) for size in words.shape[:2])
+        mirror = (attention_mask.sum(1, keepdim=True) - 1 - positions).clamp(min=0) + rows[:, None] * words.shape[1]
 
         def mirrored(values: Tensor) -> Tensor:
-            return values.gather(1, mirror.expand(-1, -1, values.shape[-1]))
+            return values.flatten(0, 1).index_select(0, mirror.flatten()).view(values.shape)
 
         return torch.cat([self.rightward(words)[0], mirrored(self.leftward(mirrored(words))[0])], dim=-1)
 

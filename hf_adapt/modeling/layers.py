@@ -13,30 +13,33 @@ def rounded_up(size: int) -> int:
     return -(-size // step) * step
 
 
-def is_cpu_bf16(values: Tensor) -> bool:
-    return values.is_cpu and torch.is_autocast_enabled("cpu")
+def in_working_precision(values: Tensor) -> Tensor:
+    """Autocast casts only at a matrix product. Casting earlier halves the bytes that the steps before it move."""
+    device = values.device.type
+    return values.to(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else values
 
 
 class FastLinear(nn.Linear):
     """Pads its rows to one of a few numbers."""
 
     def forward(self, values: Tensor) -> Tensor:
-        if not is_cpu_bf16(values):
+        if not (values.is_cpu and torch.is_autocast_enabled("cpu")):
             return super().forward(values)
-        rows = values.flatten(0, -2)
-        padded = functional.pad(rows.to(torch.get_autocast_dtype("cpu")), (0, 0, 0, rounded_up(len(rows)) - len(rows)))
+        rows = in_working_precision(values).flatten(0, -2)
+        padded = functional.pad(rows, (0, 0, 0, rounded_up(len(rows)) - len(rows)))
         return super().forward(padded)[: len(rows)].view(*values.shape[:-1], -1)
 
 
 class FastDropout(nn.Dropout):
-    """Dropout that cuts each 64-bit random number in four. Drawing numbers is most of dropout's cost on a CPU."""
+    """Dropout that cuts up each 64-bit random number. Drawing numbers is most of dropout's cost on a CPU."""
 
     def forward(self, values: Tensor) -> Tensor:
         if not (self.training and 0 < self.p < 1 and values.is_cpu):
             return super().forward(values)
-        noise = torch.empty((values.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
-        noise = noise.view(torch.int16)[: values.numel()].view(values.shape)
-        return values * noise.ge_(int(self.p * 2**16) - 2**15).to(values.dtype).mul_(1 / (1 - self.p))
+        kind, bits = (torch.int8, 8) if self.p * 256 % 1 == 0 else (torch.int16, 16)
+        noise = torch.empty(-(-values.numel() * bits // 64), dtype=torch.int64).random_(-(2**63), None)
+        noise = noise.view(kind)[: values.numel()].view(values.shape)
+        return values * noise.ge_(int(self.p * 2**bits) - 2 ** (bits - 1)).to(values.dtype).mul_(1 / (1 - self.p))
 
 
 def fast_tanh(values: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""The maximum, over runs of positions, of sums of a table's rows: `table[terms[first : last + 1]].sum(1).amax(0)`."""
+"""Max-pooling over a text's tokens, and over sums that are too many to keep."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -12,17 +12,23 @@ CACHED_VALUES = 1_000_000
 CHEAP_VALUES = 200_000  # padding that costs less than another group
 
 
-def max_with_places(values: Tensor) -> tuple[Tensor, Tensor]:
-    """`values.max(1)` for [N, T, F]. Pooling channels-last is ten times as fast on a CPU."""
-    pooled = functional.max_pool2d(values[:, None].permute(0, 3, 1, 2), (1, values.shape[1]), return_indices=True)
-    return pooled[0].flatten(1), pooled[1].flatten(1)
+def max_of_tokens(states: Tensor, attention_mask: Tensor) -> Tensor:
+    """[B, F], from `states[B, T, F]`."""
+    states = states + (attention_mask[..., None] - 1).to(states.dtype) * 1e4
+    return (states.amax(1) if torch.compiler.is_exporting() else _max_with_places(states)[0]).float()
 
 
 def max_of_sums(table: Tensor, terms: Tensor, firsts: Tensor, lasts: Tensor, longest: int) -> Tensor:
-    """[runs, F], from `table[N, F]` and `terms[positions, 3]`. No run has more than `longest` positions."""
+    """`table[terms[first : last + 1]].sum(1).amax(0)` for each run of positions, of which none is over `longest`."""
     if torch.compiler.is_exporting():  # ONNX has no fused form of the lookup and the sum
         return functional.embedding(terms[_places(firsts, lasts, longest)], table).sum(2).amax(1)
     return _MaxOfSums.apply(table, terms, firsts, lasts, longest)
+
+
+def _max_with_places(values: Tensor) -> tuple[Tensor, Tensor]:
+    """`values.max(1)` for [N, T, F]. Pooling channels-last is ten times as fast on a CPU."""
+    pooled = functional.max_pool2d(values[:, None].permute(0, 3, 1, 2), (1, values.shape[1]), return_indices=True)
+    return pooled[0].flatten(1), pooled[1].flatten(1)
 
 
 def _places(firsts: Tensor, lasts: Tensor, width: int) -> Tensor:
@@ -55,7 +61,7 @@ class _MaxOfSums(torch.autograd.Function):
             runs = order[group]
             index = terms.index_select(0, _places(firsts[runs], lasts[runs], width).flatten())
             sums = functional.embedding_bag(index, table.detach(), mode="sum")
-            values, winners = max_with_places(sums.view(len(runs), width, -1))
+            values, winners = _max_with_places(sums.view(len(runs), width, -1))
             maxima.index_copy_(0, runs, values.float())
             if ctx.needs_input_grad[0]:
                 ctx.groups.append((runs, index.view(len(runs), width, -1), winners))

@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from .bag_encoder import BagEncoder
 from .configuration import TextConfig
 from .encoders import make_encoder
-from .layers import FastDropout
+from .layers import FastDropout, fast_tanh
+from .maxima import max_of_tokens
 from .task_model import OutputLayer, TaskModel, UnitOutput
 from .text_encoding import TextEncoding
 
@@ -27,12 +28,11 @@ class TextNetwork(nn.Module):
         if self.kind == "bow":
             states = self.encoder(input_ids, attention_mask, counts).float()
             features = states if self.linear else states.relu()
-        else:
+        elif self.kind == "hub":
             states, mask = self.encoder(input_ids, attention_mask)[0].float(), attention_mask[..., None]
-            if self.kind == "hub":
-                features = (states * mask).sum(1) / mask.sum(1)
-            else:
-                features = (states + (mask - 1) * 1e4).amax(1).tanh()
+            features = (states * mask).sum(1) / mask.sum(1)
+        else:
+            features = fast_tanh(max_of_tokens(self.encoder(input_ids, attention_mask)[0], attention_mask))
         return features, self.head(features)
 
 

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from hf_adapt.training import resume
 from hf_adapt.training.calibration import calibrate, forget_calibration
 from hf_adapt.training.collapse import MIN_STEPS, CollapseError, check_finite, find_collapse
 from hf_adapt.training.defaults import fill_model_defaults, fill_schedule
+from hf_adapt.training.memory import reusing_memory
 from hf_adapt.training.optimizer import clip_gradients, make_optimizer
 from hf_adapt.training.progress import Progress
 from hf_adapt.training.resumable import ResumableTrainer
@@ -135,8 +136,10 @@ class AdaptationTrainer(ResumableTrainer):
 
     @contextmanager
     def training_mode(self) -> Iterator[None]:
-        attention = self.wrapper.plain_attention() if self.args.device.type == "cpu" else nullcontext()
-        with self.wrapper.training_mode(self.fit.frozen, sparse=self.args.world_size == 1), attention:
+        with self.wrapper.training_mode(self.fit.frozen, sparse=self.args.world_size == 1), ExitStack() as stack:
+            if self.args.device.type == "cpu":
+                stack.enter_context(self.wrapper.plain_attention())
+                stack.enter_context(reusing_memory())
             yield
 
     def _judge(self) -> None:
