@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import shlex
 import shutil
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import pytest
 
 from dataset_scripts import write_label_studio, write_records
 from hf_adapt.building import pretrained
-from hf_adapt_cli.main import main
+from tests.pages import run_page
 from tests.support import ROOT, make_records
 from tests.syntax.sentences import event_records, review_records
 
@@ -53,23 +52,10 @@ def files(tmp_path, monkeypatch, tiny_bert):
 
 
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES + SYNTAX_PAGES)])
-def test_the_commands_and_the_code_of_a_page_run(files, tmp_path, page):
-    blocks = re.findall(r"```(\w*)\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+def test_the_commands_and_the_code_of_a_page_run(files, page):
     if Path(page).stem in SYNTAX_PAGES:
         pytest.importorskip("en_core_web_md")
-    names, ran = {"records": make_records("text", 3)}, 0
-    for language, code in blocks:
-        if language == "python":
-            if 'output_dir="out"' in code:  # it is the Python form of the command before it
-                (tmp_path / "out").rename(tmp_path / "earlier")
-            (tmp_path / "next.jsonl").unlink(missing_ok=True)  # as is the one that writes this
-            exec(code, names)
-            ran += 1
-        for line in code.replace("\\\n", "").splitlines():
-            if line.startswith("hf-adapt"):
-                assert main(shlex.split(line, comments=True)[1:]) == 0, line
-                ran += 1
-    assert ran
+    run_page(page, {"records": make_records("text", 3)})
 
 
 def test_links_between_pages_lead_somewhere():
