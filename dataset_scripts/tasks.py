@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 from xml.sax.saxutils import quoteattr
 
 from .base import DataError, Record, report, show
-from .formats.label_studio import CARRIED, CONTROLS, is_labelled
+from .formats.label_studio.project import CARRIED, CONTROLS, is_labelled
 from .guesses import guessed, score_of
 from .options import ReadOptions
 from .validation import Validator, plain
@@ -83,7 +82,7 @@ class _Tasks:
             empty += not asked and is_labelled(record) and not _has_labels(record)
         if guesses and empty:
             doubt = "records with nothing marked became annotations; if a model made them, write predictions apart"
-            report(name, Counter({doubt: empty}))
+            report(name, {doubt: empty})
 
     def _task(self, own: Record, guess: Record, asked: list[str]) -> Record:
         if "text" not in own:

@@ -1,0 +1,126 @@
+"""An export's tasks as records: the text, the data beside it, and what the annotators agree on."""
+
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from ... import multilabel
+from ...base import BadRow, DataError, Record, Source, report, show
+from ...options import NESTED_FIELDS, ReadOptions
+from ...validation import without_labels
+from .. import json_rows
+from .annotation import Annotation
+from .project import CARRIED, CONTROLS, Project, annotations_of, is_labelled
+
+_MALFORMED = (AttributeError, LookupError, TypeError, orjson.JSONDecodeError)
+
+
+def recognises(path: Path, options: ReadOptions) -> bool:
+    with suppress(DataError), closing(json_rows.items(path, options.encoding)) as items:
+        for _, task in items:
+            if not isinstance(task, dict) or not isinstance(task.get("data"), dict):
+                break
+            keys = {str(key).casefold() for key in task}
+            return keys.isdisjoint(("text", "sentence", "tokens", "terms")) and (
+                options.columns.get("text", "").casefold() not in keys
+            )
+    return False
+
+
+def read(path: Path, options: ReadOptions) -> Source:
+    project = Project(options)
+    for _, task in json_rows.items(path, options.encoding):
+        with suppress(*_MALFORMED):  # reported when the task is read
+            project.survey(task)
+    if options.labels and len(names := list(project.choices)) > 1 and options.columns.get("label") not in names:
+        raise multilabel.refusal(
+            f"{path}: the choices {show(names)} are made", f" --columns label={names[0]} reads one."
+        )
+
+    def rows() -> Iterator[tuple[int | str, Any]]:
+        for number, task in json_rows.items(path, options.encoding):
+            yield f"{number} (id {show(task['id'])})" if isinstance(task, dict) and "id" in task else number, task
+        report(str(path), project.notes)
+
+    return Source(str(path), rows(), partial(_parse, project), "task")
+
+
+def _parse(project: Project, task: Any) -> Record:
+    try:
+        return _record(project, task)
+    except _MALFORMED as error:
+        raise BadRow(
+            f'not a Label Studio task ({error!r:.100}). Export the project as JSON, with "data" and "annotations".'
+        ) from None
+
+
+def _record(project: Project, task: Record) -> Record:
+    data = dict(task["data"])
+    carried = orjson.loads(data.pop(CARRIED)) if CARRIED in data else None
+    text = data.pop("text" if carried else _text_key(project, data))
+    if not isinstance(text, str):
+        raise BadRow(f"the text is {show(text)}. Give a string, or name another key with --columns text=NAME.")
+    original = carried["record"] if carried else {}
+    # What was imported beside the text is not what the team decided.
+    fields = {
+        f"original_{key}" if key in ("text", "label", "gold", "score", *NESTED_FIELDS) else key: value
+        for key, value in data.items()
+    }
+    if not carried:
+        fields = {"id": task.get("id"), "meta": task.get("meta") or None} | fields
+    fields |= {"text": text} | original
+    annotations = annotations_of(task)
+    if task.get("drafts"):
+        project.notes["tasks have drafts, which are not read"] += 1
+    if not annotations:
+        skipped = task.get("annotations") or task.get("completions")
+        project.notes[f"{'skipped tasks' if skipped else 'tasks without an annotation'} are unlabelled"] += 1
+        if task.get("predictions"):
+            project.notes["predictions that nobody submitted are not labels"] += 1
+        if not is_labelled(original):
+            return fields
+        return {key: value for key, value in without_labels(fields).items() if key != "relations" or value}
+    if is_labelled(original):
+        keys = set(original)
+    else:
+        keys = {*original, *(carried["asked"] if carried else ())}
+        keys |= {project.regions if key == "regions" else key for key in project.keys}
+        keys |= {"entities"} if "relations" in keys else set()
+    first, *others = (Annotation(project, text, carried, each["result"]).fields(keys) for each in annotations)
+    for other, reading in zip(annotations[1:], others, strict=True):
+        if project.options.labels and _essence(reading) != _essence(first):
+            raise BadRow(
+                f"the annotators {_author(annotations[0])} and {_author(other)} disagree. Mark one annotation as "
+                "the ground truth, or delete the others."
+            )
+    return {key: value for key, value in fields.items() if key not in ("label", "relations", *CONTROLS)} | first
+
+
+def _text_key(project: Project, data: Record) -> str:
+    strings = [key for key, value in data.items() if isinstance(value, str)]
+    for keys in ([project.options.columns.get("text")], project.objects, ["text"], set(strings) - {"id", "document"}):
+        if len(found := [key for key in data if key in keys]) == 1:
+            return found[0]
+    raise BadRow(f"the text is not known among the data {show(list(data))}. Name it with --columns text=NAME.")
+
+
+def _essence(fields: Record) -> set[Any]:
+    """What two annotators must agree on, in any order."""
+    entities = [(item["start"], item["end"], item.get("label")) for item in fields.get("entities", ())]
+    found = {fields.get("label"), *entities}
+    for pair in fields.get("relations", ()):
+        found.add((entities[pair["head"]], entities[pair["tail"]], pair.get("label")))
+    for span in fields.get("spans", ()):
+        roles = frozenset((entities[each["entity"]], str(each.get("role"))) for each in span.get("arguments", ()))
+        found.add((span["start"], span["end"], span["label"], roles))
+    return found
+
+
+def _author(annotation: Record) -> str:
+    author = annotation.get("completed_by")
+    name = author.get("email", author.get("id")) if isinstance(author, dict) else author
+    return "(unnamed)" if name is None else show(name)
