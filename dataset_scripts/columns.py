@@ -1,6 +1,5 @@
 """Rows with named columns, as users have them, turned into the shape of a record."""
 
-import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
@@ -8,15 +7,11 @@ from typing import Any
 from . import offsets
 from .base import MAX_COLUMNS, BadRow, DataError, Record, show
 from .formats import crossre, opennre
-from .options import FIELDS, PAIR_FIELDS, ReadOptions
+from .options import FIELDS, PAIR_FIELDS, ReadOptions, fold
 from .validation import integer, listed, objects, plain, without_labels
 
 ALIASES = {"sentence": "text", "relation": "label", "token": "tokens", "ner_tags": "tags"}
 _FLAT = frozenset({"tokens", "tags", *PAIR_FIELDS})
-
-
-def fold(name: Any) -> str:
-    return re.sub(r"[\s_-]+", "_", str(name).strip().casefold())
 
 
 def field_names(names: Iterable[Any], options: ReadOptions) -> list[Any]:

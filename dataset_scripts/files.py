@@ -79,6 +79,13 @@ def read_file(path: Path, options: ReadOptions) -> Source:
     return replace(source, rows=chain([first], rows))
 
 
+def files_behind(path: Path) -> list[Path]:
+    """The files that reading `path` opens: a folder's documents, or an annotation file's text too."""
+    if path.is_dir():
+        return [each for each in documents.files_in(path) if suffix_of(each) in (*documents.TEXT_SUFFIXES, ".ann")]
+    return [path, brat.text_of(path)] if brat.is_annotation(path) else [path]
+
+
 def _read_folder(folder: Path, options: ReadOptions) -> Source:
     if options.format not in (None, "document", "brat"):
         raise DataError(f"{folder} is a folder, whose files are documents. For --format {options.format}, name them.")

@@ -2,8 +2,10 @@
 
 import codecs
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from .base import DataError, show
 
@@ -15,6 +17,11 @@ FORMATS = (
 PAIR_FIELDS = tuple(end + part for end in ("head", "tail") for part in ("", "_start", "_end", "_type", "_id"))
 NESTED_FIELDS = ("entities", "relations", "spans", "terms", "counts")
 FIELDS = ("text", "label", "id", "document", "gold", "exhaustive", "tokens", "tags", *NESTED_FIELDS, *PAIR_FIELDS)
+
+
+def fold(name: Any) -> str:
+    """A column's name, as it is compared."""
+    return re.sub(r"[\s_-]+", "_", str(name).strip().casefold())
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,8 @@ class ReadOptions:
             raise DataError(f"columns is {show(self.columns)}. Map fields to column names, as in {{'text': 'Review'}}.")
         for name in self.columns.keys() - FIELDS:
             raise DataError(f"columns: {name!r} is not a field. Write FIELD=COLUMN, with one of {', '.join(FIELDS)}.")
+        if len(set(map(fold, self.columns.values()))) < len(self.columns):
+            raise DataError(f"columns: {dict(self.columns)} names a column twice. A column holds one field: copy it.")
         if self.format not in (None, *FORMATS):
             raise DataError(f"Unknown format {self.format!r}. Choose from {', '.join(FORMATS)}.")
         if self.delimiter == r"\t":

@@ -13,6 +13,7 @@ from typing import Any
 import orjson
 
 from .base import DataError, Record
+from .files import SUFFIXES
 from .opening import suffix_of
 
 _STYLE = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
@@ -24,7 +25,7 @@ def write_records(records: Iterable[Record], path: str | os.PathLike[str]) -> in
     The file appears only when it is complete, so a failure leaves an earlier one whole.
     """
     path, count = Path(path).expanduser(), 0
-    if suffix_of(path) in (".csv", ".tsv", ".xlsx", ".parquet") and not path.is_dir():
+    if SUFFIXES.get(suffix_of(path), "jsonl") not in ("json", "jsonl") and not path.is_dir():
         raise DataError(f"{path}: records are written as JSON Lines. End the name in .jsonl or .jsonl.gz.")
     with replacing(path, "records.jsonl") as file:
         for count, record in enumerate(records, 1):

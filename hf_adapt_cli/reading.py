@@ -4,8 +4,10 @@ import argparse
 import os
 from collections.abc import Iterable
 from dataclasses import fields
+from pathlib import Path
 
 from dataset_scripts import DataError, ReadOptions
+from dataset_scripts.files import files_behind
 
 _FLAGGED = [field for field in fields(ReadOptions) if "help" in field.metadata]
 
@@ -30,6 +32,8 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
 
 def refuse_overwriting_input(output: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]]) -> None:
     written = os.path.expanduser(output)
-    for path in map(os.path.expanduser, inputs):
-        if os.path.exists(written) and os.path.exists(path) and os.path.samefile(written, path):
+    if not os.path.exists(written):
+        return
+    for path in (path for name in inputs for path in files_behind(Path(os.path.expanduser(name)))):
+        if os.path.exists(path) and os.path.samefile(written, path):
             raise DataError(f"The output {output} is the input {path}. Choose another output.")

@@ -7,6 +7,7 @@ from ..options import ReadOptions
 from . import ace05, amazon, crossre, nyt10, semeval
 from .locating import Splits
 
+SPLIT_NAMES = ("train", "dev", "test", "adapt")  # by these, a split is told from a config
 CORPORA: dict[str, Callable[[str, ReadOptions], Splits]] = {
     "ace05": ace05.splits,
     "amazon": amazon.splits,
@@ -30,8 +31,9 @@ def read_spec(spec: str, options: ReadOptions) -> Iterator[Source]:
     """The sources of `name[:config]:split[+split...]`."""
     name, _, rest = spec.partition(":")
     config, _, wanted = rest.rpartition(":")
-    if not wanted or not set(wanted.split("+")) <= {"train", "dev", "test", "adapt"}:
-        raise DataError(f"{spec} names no split. Write name:config:split, as in {spec.rstrip(':')}:train.")
+    if not wanted or not set(wanted.split("+")) <= set(SPLIT_NAMES):
+        example = f"{name}:{config}" if config else spec.rstrip(":")
+        raise DataError(f"{spec} names no split. End it in one of {', '.join(SPLIT_NAMES)}, as in {example}:train.")
     splits = find_splits(name, config, options)
     for split in set(wanted.split("+")) - splits.keys():
         raise DataError(f"{spec}: there is no split {split!r}. Choose from {', '.join(splits)}, or join them with +.")

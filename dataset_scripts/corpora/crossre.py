@@ -28,10 +28,13 @@ def splits(config: str, options: ReadOptions) -> Splits:
         return {split: partial(fetch, split) for split in SPLITS}
     root = corpus_folder("crossre", options)
     folder = next((root / name for name in (language, published) if (root / name).is_dir()), root)
-    files = {split: [find_file(folder, f"{domain}-{split}.json") for domain in domains] for split in SPLITS}
     # Every language has the same file names, so files that lie loose must show that they are the wanted one.
-    if folder == root and root.resolve().name != language:
-        heads = (first_lines(path, options.encoding) for paths in files.values() for path in paths if path)
-        if language != "english" or any("sentence-detokenized" in line for head in heads for line in head):
-            raise DataError(f"{root} has no folder {language!r}. Check the language and --data-dir.")
+    loose = folder == root and root.resolve().name != language
+    absent = DataError(f"{root} has no folder {language!r}. Check the language and --data-dir.")
+    if loose and language != "english":
+        raise absent
+    files = {split: [find_file(folder, f"{domain}-{split}.json") for domain in domains] for split in SPLITS}
+    heads = (first_lines(path, options.encoding) for paths in files.values() for path in paths if path)
+    if loose and any("sentence-detokenized" in line for head in heads for line in head):
+        raise absent
     return file_splits(folder, files, " and ".join(f"{domain}-train.json" for domain in domains), options)

@@ -32,6 +32,12 @@ def is_annotation(path: Path) -> bool:
     return path.suffix.lower() == ".ann"
 
 
+def text_of(path: Path) -> Path:
+    """The text beside an annotation file, or where it should be."""
+    beside = [path.with_suffix(case) for suffix in documents.TEXT_SUFFIXES for case in (suffix, suffix.upper())]
+    return next(filter(Path.is_file, beside), beside[0])
+
+
 def read(path: Path, options: ReadOptions) -> Source:
     return read_files([path if is_annotation(path) else path.with_suffix(".ann")], options)
 
@@ -42,10 +48,9 @@ def read_files(paths: Sequence[Path], options: ReadOptions) -> Source:
     folder = Path(os.path.commonpath([path.parent for path in paths]))
     pairs = {}
     for path in paths:
-        beside = [path.with_suffix(case) for suffix in documents.TEXT_SUFFIXES for case in (suffix, suffix.upper())]
         if not path.is_file():
             raise DataError(f"{path}: no such file. brat keeps a text's annotations beside it, under that name.")
-        pairs[next(filter(Path.is_file, beside), beside[0])] = path
+        pairs[text_of(path)] = path
     return _source(folder, pairs, options)
 
 

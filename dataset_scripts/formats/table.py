@@ -8,9 +8,9 @@ from typing import Any
 import orjson
 
 from ..base import MAX_COLUMNS, BadRow, DataError, Record, Source, logger, show
-from ..columns import RowParser, field_names, fold
+from ..columns import RowParser, field_names
 from ..opening import HEAD_LINES
-from ..options import FIELDS, NESTED_FIELDS, ReadOptions
+from ..options import FIELDS, NESTED_FIELDS, ReadOptions, fold
 
 Rows = Iterator[tuple[int, list[str]]]
 

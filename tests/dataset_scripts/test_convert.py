@@ -7,6 +7,8 @@ from dataclasses import fields
 import pytest
 
 from dataset_scripts import DataError, ReadOptions, write_records
+from dataset_scripts.files import READERS
+from dataset_scripts.options import FORMATS
 from hf_adapt_cli import convert
 from hf_adapt_cli.reading import read_options
 
@@ -37,14 +39,38 @@ def test_an_input_is_not_overwritten_under_another_name(write):
         convert.run(parse(path, "--output", path.with_name("b.jsonl")))
 
 
+@pytest.mark.parametrize(("given", "output"), [(".", "a.txt"), (".", "a.ann"), ("a.ann", "a.txt")])
+def test_a_file_behind_an_input_is_not_overwritten(write, tmp_path, given, output):
+    write("a.txt", "Ada", tmp_path)
+    write("a.ann", "T1\tP 0 3\tAda", tmp_path)
+    with pytest.raises(DataError, match="is the input"):
+        convert.run(parse(tmp_path / given, "--output", tmp_path / output))
+
+
+def test_an_earlier_output_in_the_input_folder_is_replaced(write, load, tmp_path):
+    write("a.txt", "Ada", tmp_path)
+    output = write("out.jsonl", '{"text": "earlier"}', tmp_path)
+    convert.run(parse(tmp_path, "--output", output))
+    assert [record["text"] for record in load(output)] == ["Ada"]
+
+
+def test_one_column_is_refused_for_two_fields():
+    with pytest.raises(DataError, match="names a column twice"):
+        read_options(parse("a", "--output", "b", "--columns", "label=Stars", "--columns", "id=stars"))
+
+
+def test_every_reader_can_be_named_by_the_format_flag():
+    assert set(FORMATS) == set(READERS)
+
+
 def test_no_option_shares_a_name_with_the_training_arguments():
     from transformers import TrainingArguments
 
     assert not {field.name for field in fields(ReadOptions)} & {field.name for field in fields(TrainingArguments)}
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.TSV.gz", "out.xlsx", "out.parquet"])
-def test_a_tables_name_is_refused_before_any_record_is_consumed(tmp_path, name):
+@pytest.mark.parametrize("name", ["out.csv", "out.TSV.gz", "out.xlsx", "out.parquet", "out.conll", "out.spacy"])
+def test_another_formats_name_is_refused_before_any_record_is_consumed(tmp_path, name):
     records = iter([{"text": "a"}])
     with pytest.raises(DataError, match=r"End the name in \.jsonl"):
         write_records(records, tmp_path / name)

@@ -78,6 +78,7 @@ def test_a_failed_download_says_what_to_do(home, refusal):
         ("semeval2016:en:train", "semeval2016/task5"),
         ("amazon:toys:train", "'books'"),
         ("crossre:ai", "names no split"),
+        ("crossre:ai:validation", "train, dev, test, adapt, as in crossre:ai:train"),
         ("semeval2010", "semeval2010:train"),
     ],
 )
@@ -95,6 +96,7 @@ def test_a_translation_follows_its_original(tmp_path, write, load, refusal, cove
     assert "no split 'test'" in refusal("crossre:ai:train+test", data_dir=tmp_path)
     assert "no folder 'english'" in refusal("crossre:ai:train", data_dir=tmp_path / "crossre/chinese")
     assert "no folder 'german'" in refusal("crossre:german/ai:train", data_dir=tmp_path / "crossre/english")
+    assert "no folder 'german'" in refusal("crossre:german/ai:train", data_dir=tmp_path)
 
 
 def test_nyt_is_halved_by_entity_pair_in_either_direction(tmp_path, write):
