@@ -86,6 +86,16 @@ def scored_answers(record: Record, task: Task, number: int) -> tuple[Answers, An
     return gold, {(unit, label) for unit, label in predicted if reach[bisect_left(spans, (unit[1],))] > unit[0]}
 
 
+def count_answers(gold: Answers, predicted: Answers) -> Counter[tuple[int, str]]:
+    """How many answers there are of each kind (correct, predicted, gold) and label."""
+    kinds = {_CORRECT: gold & predicted, _PREDICTED: predicted, _GOLD: gold}
+    return Counter((kind, label) for kind, answers in kinds.items() for _, label in answers)
+
+
+def have_same_units(gold: Answers, predicted: Answers) -> bool:
+    return {unit for unit, _ in gold} == {unit for unit, _ in predicted}
+
+
 def count_predictions(predictions: Iterable[Record], task: Task) -> Tally:
     """Compare sets of (unit, label). A record without a `document` is a document of its own."""
     if task != "text" and task not in _UNIT_FIELDS:
@@ -100,9 +110,8 @@ def count_predictions(predictions: Iterable[Record], task: Task) -> Tally:
             if task == "relations" and record.get(name):
                 pairs = set(map(tuple, record[name]))
                 lost.update((cause, label) for unit, label in gold if unit in pairs)
-        same_units = same_units and {unit for unit, _ in gold} == {unit for unit, _ in predicted}
-        kinds = {_CORRECT: gold & predicted, _PREDICTED: predicted, _GOLD: gold}
-        counts = Counter((kind, label) for kind, answers in kinds.items() for _, label in answers)
+        same_units = same_units and have_same_units(gold, predicted)
+        counts = count_answers(gold, predicted)
         if record.get("document") is None:
             distinct[frozenset(counts.items())] += 1
         else:

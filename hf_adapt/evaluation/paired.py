@@ -7,30 +7,31 @@ import numpy as np
 from scipy import sparse
 
 from dataset_scripts import Record
-from hf_adapt.evaluation.counting import Tally, Task, scored_answers
+from hf_adapt.evaluation.counting import Tally, Task, count_answers, have_same_units, scored_answers
 from hf_adapt.evaluation.scoring import Gain, scores_from_counts
 
 Count = tuple[int, int, str, int]  # document, kind (correct, predicted, gold), label, how many
 Draws = dict[str, np.ndarray]  # by score: its value on the records, then on each resample of them
 
 
-def number_documents(records: Iterable[Record]) -> list[int]:
-    """Each record's document, counted from 0. A record without one is a document of its own."""
+def resampling_groups(records: Iterable[Record]) -> list[int]:
+    """A number from 0 for each record. Those of a `document` share one, and the others each have their own."""
     numbers: dict[Hashable, int] = {}
     names = (object() if record.get("document") is None else record["document"] for record in records)
     return [numbers.setdefault(name, len(numbers)) for name in names]
+
+
+number_documents = resampling_groups  # as comparison/comparing.py imports it
 
 
 def count_by_document(predictions: list[Record], task: Task) -> tuple[list[Count], bool]:
     """Unlike a `Tally`, these counts keep each document's identity, which pairing needs. Also gives `same_units`."""
     counts: Counter[tuple[int, int, str]] = Counter()
     same_units = task != "spans"
-    for number, (document, record) in enumerate(zip(number_documents(predictions), predictions, strict=True), 1):
+    for number, (document, record) in enumerate(zip(resampling_groups(predictions), predictions, strict=True), 1):
         gold, found = scored_answers(record, task, number)
-        same_units = same_units and {unit for unit, _ in gold} == {unit for unit, _ in found}
-        counts.update(
-            (document, kind, label) for kind, each in enumerate((gold & found, found, gold)) for _, label in each
-        )
+        same_units = same_units and have_same_units(gold, found)
+        counts.update({(document, *key): count for key, count in count_answers(gold, found).items()})
     return [(*key, count) for key, count in sorted(counts.items())], same_units
 
 
@@ -54,7 +55,7 @@ def gains(
     predictions: list[Record], baseline: list[Record], task: Task, negative_label: str | None, resamples: int
 ) -> dict[str, Gain]:
     counted = [count_by_document(each, task) for each in (predictions, baseline)]
-    ours, theirs = paired_draws(counted, max(number_documents(predictions)) + 1, negative_label, resamples)
+    ours, theirs = paired_draws(counted, max(resampling_groups(predictions)) + 1, negative_label, resamples)
     found = {}
     for name in ("micro_f1", "macro_f1"):
         gain, *resampled = (ours[name] - theirs[name]).tolist()

@@ -21,10 +21,15 @@ STYLE: dict[Any, Any] = {
 }
 
 
-def plot_precision_recall(curves: Mapping[str, BagEvaluation], path: str | Path) -> None:
-    """Draw named precision-recall curves in one picture, PNG or SVG by the path's suffix."""
+def plot_path(path: str | Path) -> Path:
     if Path(path).suffix.lower() not in (".png", ".svg"):
         raise ValueError(f"{path}: a plot is written as PNG or SVG. End the name in .png or .svg.")
+    return Path(path).expanduser()
+
+
+def plot_precision_recall(curves: Mapping[str, BagEvaluation], path: str | Path) -> None:
+    """Draw named precision-recall curves in one picture, PNG or SVG by the path's suffix."""
+    path = plot_path(path)
     if not curves:
         raise ValueError("There are no curves to plot. Give at least one, as {name: score_bags(...)}.")
     with rc_context(STYLE):
@@ -38,4 +43,5 @@ def plot_precision_recall(curves: Mapping[str, BagEvaluation], path: str | Path)
         ]
         names = [f"{name} (area {points(curve.auc)})" for name, curve in curves.items()]
         figure.legend(lines, names, loc="outside lower center", frameon=False)
+        path.parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(path, dpi=150)
