@@ -2,17 +2,17 @@
 
 import json
 import re
-from collections.abc import Iterator
 from typing import Any
 
-from huggingface_hub import EvalResult, ModelCardData
+from huggingface_hub import ModelCardData
 
-from hf_adapt.evaluation.tables import points
-from hf_adapt.hub.markdown import bullets, one_line, plain, section, table
+from hf_adapt.hub.card_limits import limits
+from hf_adapt.hub.card_scores import eval_results, scores_section
+from hf_adapt.hub.markdown import bullets, plain, section, table
 from hf_adapt.run import Run
 from hf_adapt.syntax.configuration import CITATIONS
 from hf_adapt.syntax.parsing import DOWNLOAD, INSTALL
-from hf_adapt.tasks import SPANS, TEXT, is_syntax, task_of
+from hf_adapt.tasks import SPANS, is_syntax, task_of
 
 _SNIPPET_MODEL = re.compile(
     r'^(pipe = (?:pipeline\("[\w-]+", |hf_adapt\.pipeline\())model=".*"(?=(?:, trust_remote_code=True)?\)\r?$)',
@@ -35,10 +35,10 @@ def write_card(run: Run | None, config: Any) -> str:
         _overview(run, config),
         _syntax_usage(config) if is_syntax(config) else _usage(config),
         _labels(run, config),
-        run and _scores(run, config),
+        run and scores_section(run, config),
         run and run.verdict and section("Verdict", plain(f"auto kept {run.verdict.kept}. {run.verdict.reason}")),
         run and _training(run),
-        section("Limits", bullets(_limits(run, config))),
+        section("Limits", bullets(limits(run, config))),
         run
         and section("Citations", bullets([*run.citations, *([CITATIONS[config.system]] if is_syntax(config) else [])])),
     ]
@@ -68,41 +68,8 @@ def _metadata(run: Run | None, config: Any, title: str) -> ModelCardData:
     data.language = list(dict.fromkeys(code[1] for code in codes if code)) or None
     if config.encoder_type == "hub" and " " not in run.encoder:
         data.base_model = run.encoder
-    results = [
-        EvalResult(
-            task_type=task.pipeline_name,
-            dataset_type="custom",
-            dataset_name=_data_name(run, name),
-            dataset_split=name.replace(" ", "-"),
-            metric_type=metric.lower().replace(" ", "_"),
-            metric_name=f"{metric} on {name}",
-            metric_value=round(float(value), 4),
-        )
-        for name, scores in _named_scores(run, config).items()
-        for metric, value in scores.items()
-    ]
-    data.eval_results = results or None
+    data.eval_results = eval_results(run, config) or None
     return data
-
-
-def _named_scores(run: Run, config: Any) -> dict[str, dict[str, float]]:
-    """By data and by the metric's name for people."""
-    every_text_counts = task_of(config) is TEXT and config.negative_label is None
-    # Then these three are the accuracy.
-    aliases = dict.fromkeys(("micro_f1", "precision", "recall"), "accuracy") if every_text_counts else {}
-    return {
-        name: {aliases.get(key, key).replace("_", " ").capitalize().replace("f1", "F1"): row[key] for key in row}
-        for name, row in run.scores.items()
-    }
-
-
-def _side(run: Run, side: str) -> str:
-    return one_line(", ".join(filter(None, (getattr(run, f"{side}_{part}") for part in ("domain", "language")))))
-
-
-def _data_name(run: Run, name: str) -> str:
-    detail = "".join(_side(run, side) for side in ("source", "target") if side in name.split())
-    return f"{name} ({detail})" if detail else name
 
 
 def _overview(run: Run | None, config: Any) -> str:
@@ -168,28 +135,6 @@ def _labels(run: Run | None, config: Any) -> str:
     return section("Labels", table(["Id", "Label", *(["Class weight"] if weights else [])], rows), " ".join(notes))
 
 
-def _scores(run: Run, config: Any) -> str:
-    if not run.scores:
-        return section("Scores", "Nothing was scored.")
-    scores = _named_scores(run, config)
-    metrics = list(dict.fromkeys(metric for row in scores.values() for metric in row))
-    rows = [
-        [_data_name(run, name), *(points(row[metric]) if metric in row else "" for metric in metrics)]
-        for name, row in scores.items()
-    ]
-    header = ["Data", *(f"{metric} (%)" for metric in metrics)]
-    return section("Scores", table(header, rows), bullets(_caveats(run, config)))
-
-
-def _caveats(run: Run, config: Any) -> Iterator[str]:
-    chosen = "the epoch" if config.threshold is None else "the epoch and the threshold"
-    for name in dict.fromkeys(fit.validation for fit in run.fits if fit.validation in run.scores):
-        yield f"The {name} also chose {chosen}, so that score may be too high."
-    if run.leaked:
-        yield f"{run.leaked:,} test records are also in the training or dev data, so the test score may be too high."
-    yield "These are the scores of one run with one seed."
-
-
 def _training(run: Run) -> str:
     records = ", ".join(f"{count:,} {role.replace('_', ' ')}" for role, count in run.records.items())
     fits = [
@@ -212,49 +157,3 @@ def _training(run: Run) -> str:
 
 def _number(value: Any) -> str:
     return f"{value:,.6g}" if isinstance(value, float) else str(value)
-
-
-def _limits(run: Run | None, config: Any) -> Iterator[str]:
-    if run is None or not any(name.startswith("target") for name in run.scores):
-        yield "No real target data was scored, so nothing here shows how well the model does in a target domain."
-    elif run.verdict.adapted if run.verdict else run.method != "source-only":
-        yield "Adapting can also harm. Only a comparison with a source-only model shows whether it helped."
-    if run:
-        yield from (warning for fit in run.fits for warning in fit.warnings)
-    calibration = (
-        "not calibrated" if config.temperature == 1 else "calibrated on held-out data, which a new domain can undo"
-    )
-    yield f"It knows only the labels above. Its probabilities are {calibration}. Its biases were not examined."
-    if config.logit_shift is not None:
-        yield "Its outputs are shifted to the target's mix of labels, so it suits data with another mix less well."
-    if hasattr(config, "pairs"):
-        yield "It does not find entities: the input marks them, or the tagger given as `entities`."
-        if config.max_pair_distance is not None or config.type_pairs is not None:
-            yield "It searches only pairs within the limits of distance and entity types that config.json holds."
-        if config.negative_label is None:
-            yield "It never saw a pair without a relation, so it gives one of its labels to any pair that is listed."
-    if is_syntax(config):
-        yield from _syntax_limits(config)
-    elif task_of(config) is SPANS:
-        yield (
-            "The stock pipeline drops the end of a long text unless it is given `stride`, and takes each token's "
-            "likeliest tag. `hf_adapt.pipeline` reads every text whole, applies the threshold and gives valid spans."
-        )
-    elif config.encoder_type != "bow":
-        yield f"It reads at most {config.max_length:,} tokens at once, and so only part of a longer text."
-    if config.encoder_type not in ("hub", "syntax") and not (run and run.embeddings):
-        yield "A vocabulary that was learned from the training text publishes words of that text, in tokenizer.json."
-    yield "No licence is stated here. The terms of the training data and of any pretrained weights may apply."
-
-
-def _syntax_limits(config: Any) -> Iterator[str]:
-    if config.system == "events":
-        yield "It finds only words that were triggers in training, and gives each a type that it had there."
-    elif config.phrases == "compounds":
-        yield "It finds only nouns and their compounds."
-    yield (
-        "Its learned vocabulary publishes words and short phrases of the training text. They are stored as hashes, "
-        "against which anyone can test a guess."
-    )
-    if config.sentiment_words:
-        yield "config.json holds the words of the sentiment lexicon that it was given, whose terms may apply."
