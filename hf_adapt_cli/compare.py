@@ -7,6 +7,7 @@ from contextlib import redirect_stdout
 
 import hf_adapt
 from hf_adapt.comparison import compare
+from hf_adapt.comparison.plan import PUSHING
 from hf_adapt_cli.train import add_training_flags, training_options
 
 
@@ -19,8 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--keep-models", action="store_true", help="keep each run's checkpoint")
     parser.add_argument("--bags", action="store_true", help="also rank facts by entity pair: P@N and the curve")
     parser.add_argument("--json", action="store_true", help="print JSON, with scores as fractions")
-    omitted = ("seed", "resume_from_checkpoint", "push_to_hub", "hub_model_id", "public")
-    add_training_flags(parser, required=("source", "test"), omit=omitted)
+    add_training_flags(parser, required=("source", "test"), omit=("seed", "resume_from_checkpoint", *PUSHING))
     parser.usage = str(parser.usage).replace("--output-dir", "--methods METHOD... --output-dir")
 
 

@@ -99,6 +99,8 @@ def compare(
     if translator is not None:
         corpora = translate_source(corpora, translator, take_options(ShiftOptions, dict(options)), folder)
     plans = make_plans(rows, options, corpora, target_train, read)
+    if tagged := [plan.name for plan in plans if plan.options.get("entities") is not None]:
+        notes.append(f"Scored end to end, with the tagger's entities: {'; '.join(tagged)}.")
     store = Trials(folder, test, keep_models, bags)
     trials: dict[str, list[Trial]] = {plan.name: [] for plan in plans}
     for seed in seeds:  # outermost, so that a row which cannot train shows early

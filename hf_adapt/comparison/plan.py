@@ -1,7 +1,7 @@
 """The rows of a comparison: each one's options and data. All that can be refused is refused here, before training."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from dataset_scripts import DataError, ReadOptions, Record
@@ -12,17 +12,19 @@ from hf_adapt.evaluation.leakage import count_leakage
 from hf_adapt.methods import find_parts
 from hf_adapt.options import ModelOptions, take_options
 from hf_adapt.tasks import Task
+from hf_adapt.training.arguments import AdaptationArguments
 from hf_adapt.translation import Translator
 from hf_adapt.verdict import BASELINE
 
 LABELLED_BASELINE, CEILING = "source-only, target labels", "target-trained"
 Methods = Iterable[str] | Mapping[str, Mapping[str, Any]]
 
+PUSHING = ("push_to_hub", "public", *(each.name for each in fields(AdaptationArguments) if each.name[:4] == "hub_"))
 _OUTSIDE_OPTIONS = (*ROLES[1:], "method", "test_translator")
 _REFUSED = {
     "seed": "Give the seeds as `seeds`.",
     "resume_from_checkpoint": "A comparison always resumes; leave it out.",
-    "push_to_hub": "Keep the models, and push the one that you choose.",
+    **dict.fromkeys(PUSHING, "Keep the models, and push the one that you choose."),
     "output_dir": "Each run's folder lies inside the comparison's.",
     "translator": "Give it to the whole comparison.",
     "test": "All rows are scored on the comparison's test set.",
@@ -78,11 +80,17 @@ def list_rows(methods: Methods, shared: dict[str, Any], given: set[str]) -> dict
     adapting = [own["method"] for own in rows.values() if own["method"] != BASELINE]
     if "translation" in given and adapting and not any(map(_uses_translation, adapting)):
         raise ValueError(f"None of {', '.join(adapting)} would use the translation. Add translate-train or gan.")
+    if shared.get("target_prior") is not None and not any(map(_uses_prior, adapting)):
+        raise ValueError("No row would use target_prior. Add the method auto, label-shift or self-training.")
     return rows
 
 
 def _uses_translation(method: str) -> bool:
     return any("translation" in part.needs for part in find_parts(method))
+
+
+def _uses_prior(method: str) -> bool:
+    return any(part.kind in ("whole method", "correction") for part in find_parts(method))
 
 
 def make_plans(
@@ -97,6 +105,8 @@ def make_plans(
     for name, own in rows.items():
         options = shared | own
         method, test_translator = options.pop("method"), options.pop("test_translator", None)
+        if "target_prior" not in own and not _uses_prior(method):
+            options.pop("target_prior", None)
         if name == CEILING:
             if target_train is None:
                 continue

@@ -103,7 +103,8 @@ class Trials:
             return trial
         finally:
             trial.seconds = None if resumed else time.perf_counter() - start
-        pipe = pipeline(folder, device=run.model.device)
+        tagging = {name: plan.options.get(name) for name in ("entities", "label_map")}
+        pipe = pipeline(folder, device=run.model.device, **tagging)
         given = plan.test_translator
         translator = None if given is None else self.translators.setdefault(given, TestTranslations(given))
         predictions = list(predict_labelled(pipe, self.test, translator, probabilities=self.bags))

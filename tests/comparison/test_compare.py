@@ -168,6 +168,8 @@ def test_the_table_says_why_target_trained_is_absent(tmp_path, records, reason):
         ({"seeds": [1, 1]}, "seeds is"),
         ({"seeds": 3}, "seeds is"),
         ({"seed": 3}, "takes no seed"),
+        ({"hub_token": "hf_secret"}, "takes no hub_token"),  # a row's options are written to results.json
+        ({"target_prior": "likes=1", "target": target(), "methods": ["dann"]}, "No row would use target_prior"),
         ({"test": [{"text": "a"}]}, "test set has no labelled relations"),
         ({"task": "text", "bags": True}, "Leave bags out"),
     ],
@@ -193,3 +195,24 @@ def test_the_command_prints_only_json(tmp_path, capsys):
     assert main([*words, "--encoder", "cnn", "--hidden-size", "8", "--max-steps", "2"]) == 0
     printed = json.loads(capsys.readouterr().out)
     assert (list(printed["rows"]), printed["seeds"]) == (["source-only", "dann", "target-trained"], [3])
+
+
+def test_a_given_mix_goes_to_the_rows_that_take_one(tmp_path, calls):
+    prior = "likes=2,owns=1,sees=1"
+    run(tmp_path, "text", encoder="bow", target=target("text"), methods=["label-shift", "ulsif"], target_prior=prior)
+    assert [call.get("target_prior") for call in calls] == [None, prior, None, None]
+
+
+def test_with_a_tagger_the_scores_are_end_to_end(tmp_path):
+    source, test = make_records("relations", 40), make_records("relations", 30, seed=1)
+    quick = {"max_steps": 60, "learning_rate": 0.02, "dropout": 0.0, "save_strategy": "no"}
+    hf_adapt.adapt(source, output_dir=tmp_path / "tagger", task="spans", **TINY | quick)
+    for record in test[::2]:  # the tagger cannot find half a word
+        record["entities"][0]["end"] -= 1
+    tagging = {"entities": str(tmp_path / "tagger")}
+    found = run(tmp_path / "out", test=test, keep_models=True, bags=True, **tagging, **quick)
+    result = found.rows["source-only"].seeds[0]
+    model = tmp_path / "out" / result.folder / "model"
+    tagged, marked = (hf_adapt.evaluate(model, test, resamples=0, **each).scores for each in (tagging, {}))
+    assert 0 < result.scores["micro_f1"] == tagged["micro_f1"] != marked["micro_f1"]
+    assert "end to end" in str(found)
