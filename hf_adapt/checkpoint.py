@@ -1,6 +1,8 @@
 """Writing and loading the final checkpoint: JSON, safetensors, the tokenizer and the modelling code."""
 
 import json
+import os
+import re
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
@@ -14,7 +16,7 @@ from transformers import AutoConfig, AutoTokenizer
 
 from hf_adapt import modeling, syntax
 from hf_adapt.files import flush
-from hf_adapt.messages import no_weight_bars
+from hf_adapt.messages import logger, no_weight_bars
 from hf_adapt.tasks import SPANS, is_syntax, model_class_of, task_of
 
 CONFIG, RUN_FILE, CARD = "config.json", "run.json", "README.md"
@@ -52,6 +54,8 @@ def save_checkpoint(model: Any, tokenizer: Any, folder: Path, texts: Mapping[str
         raise OSError(f"Cannot save the model to {folder}: {error}") from error
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+    if RUN_FILE not in (texts or ()) and (folder / RUN_FILE).exists():
+        logger.warning(f"{RUN_FILE} and {CARD} in {folder} describe an earlier model. Remove them before you push.")
 
 
 def baseline_of(name: Any) -> Path | None:
@@ -98,10 +102,24 @@ def _write(model: Any, tokenizer: Any, folder: Path) -> None:
     (folder / "tokenizer_config.json").write_text(json.dumps(settings, indent=2), encoding="utf-8")
 
 
+def _require_hub_id(name: str) -> None:
+    """A mistyped folder should fail at once, and its name should not be sent to the Hub."""
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
+        raise FileNotFoundError(f"{name} is neither a model's folder nor a Hub id such as user/model.")
+    parent = Path(name).parent
+    if near := [path.parent for path in (*parent.glob(CONFIG), *sorted(parent.glob(f"*/{CONFIG}")))]:
+        raise FileNotFoundError(
+            f"There is no folder {name}. Did you mean {' or '.join(map(str, near[:5]))}? "
+            f"For the Hub repo of that name, start in a folder that has no {parent}."
+        )
+
+
 @no_weight_bars()
 def load_checkpoint(name: Any, **hub_options: Any) -> tuple[Any, Any]:
     """The model and the tokenizer of a folder or Hub id. The installed code runs, never the checkpoint's copy."""
-    name = str(name)
+    name = os.path.expanduser(name)
+    if not os.path.isdir(name):
+        _require_hub_id(name)
     try:
         settings = transformers.PreTrainedConfig.get_config_dict(name, **hub_options)[0]
     except (OSError, ValueError) as error:

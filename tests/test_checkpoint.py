@@ -6,10 +6,10 @@ import shutil
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, pipeline
+from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, PreTrainedConfig, pipeline
 
 import hf_adapt
-from hf_adapt.checkpoint import OWN_FILES
+from hf_adapt.checkpoint import OWN_FILES, load_checkpoint, save_checkpoint
 from tests.support import ROOT, make_records, run_python, task_encoders, train
 
 RELOAD = """
@@ -116,3 +116,40 @@ def test_a_checkpoint_of_an_earlier_release_opens_and_gives_its_recorded_logits(
     logits = pipe.model(**pipe.model.make_inputs(pipe.tokenizer, expected["records"])).logits
     torch.testing.assert_close(logits, torch.tensor(expected["logits"]), atol=1e-4, rtol=0)
     assert hf_adapt.Run.from_json((folder / "run.json").read_text()).labels == pipe.model.config.labels
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("./out2", "neither a model's folder nor a Hub id such as"),
+        ("out2", "neither a model's folder nor a Hub id such as"),
+        ("out/modle", r"Did you mean out\?"),
+        ("runs/modle", r"Did you mean runs/model\?"),
+        ("ada/model", "asked the Hub"),  # a folder without models does not hide a user's repos
+    ],
+)
+def test_a_mistyped_folder_is_not_looked_up_on_the_hub(tmp_path, monkeypatch, name, message):
+    def ask(*_, **__):
+        raise OSError("asked the Hub")
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(PreTrainedConfig, "get_config_dict", ask)
+    for file in ("out/config.json", "runs/model/config.json", "ada/notes.txt"):
+        (tmp_path / file).parent.mkdir(parents=True)
+        (tmp_path / file).touch()
+    with pytest.raises(OSError, match=message):
+        hf_adapt.pipeline(name)
+
+
+def test_a_folder_may_be_named_from_the_home_folder(trained, monkeypatch):
+    folder = trained("text", "bow").output_dir
+    monkeypatch.setenv("HOME", str(folder.parent))
+    assert hf_adapt.pipeline(f"~/{folder.name}")("ada owns maps")["label"] == "owns"
+
+
+def test_saving_over_a_run_warns_that_its_scores_are_left_behind(trained, tmp_path, capsys):
+    folder = shutil.copytree(trained("text", "bow").output_dir, tmp_path / "copy")
+    loaded = load_checkpoint(folder)
+    for place, warns in [(tmp_path / "new", False), (folder, True)]:
+        save_checkpoint(*loaded, place)
+        assert ("describe an earlier model" in capsys.readouterr().err) == warns

@@ -33,7 +33,7 @@ def export(model: str | Path, output: str | Path, *, overwrite: bool = False, re
     """
     if missing := [name for name in PACKAGES if find_spec(name) is None]:
         raise OSError(f'Export needs {", ".join(missing)}. In a clone of hf_adapt, run: pip install ".[onnx]"')
-    output = Path(output)
+    output = Path(output).expanduser()
     _check_output(output, overwrite)
     loaded, tokenizer = load_checkpoint(model, revision=revision)
     if is_syntax(loaded.config):

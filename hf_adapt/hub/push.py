@@ -87,7 +87,7 @@ def push(
         revision: the branch, which is created if need be.
         token: by default that of `hf auth login` or HF_TOKEN.
     """
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     if not folder.is_dir():
         raise FileNotFoundError(f"{folder} is not a folder. Give the output folder of a training run.")
     load_checkpoint(folder)  # what does not load here would not load there
