@@ -13,7 +13,7 @@ def add_option_flags(parser: argparse.ArgumentParser, title: str, options: Itera
         kinds = [kind for kind in get_args(option.type) or [option.type] if kind is not type(None)]
         text = option.metadata.get("help", "")
         default = option.default.value if isinstance(option.default, Enum) else option.default
-        if default not in (None, False):
+        if default is not None and default is not False:
             text += f" Default: {default}."
         settings: dict[str, Any] = {
             "dest": f"option:{option.name}",
@@ -28,7 +28,7 @@ def add_option_flags(parser: argparse.ArgumentParser, title: str, options: Itera
         elif option.name == "resume_from_checkpoint":
             settings |= {"nargs": "?", "const": True, "metavar": "DIR"}
         elif list[str] in kinds:
-            settings |= {"nargs": "+", "type": str}
+            settings |= {"nargs": "+", "metavar": "TEXT"}
         else:
             kind = next((kind for kind in (float, int) if kind in kinds), str)
             allowed = option.metadata.get("allowed")

@@ -66,3 +66,13 @@ def test_the_command_writes_it_again_with_or_without_data(trained, tmp_path, cap
     assert main(["report", str(tmp_path), "--output", str(output)]) == 2
     assert main(["report", folder, "--output", str(tmp_path / "source.jsonl")]) == 2
     assert "end the name" in capsys.readouterr().err
+
+
+def test_another_tools_run_file_and_unmarked_text_get_clear_errors(trained, tmp_path, capsys):
+    output = ["--output", str(tmp_path / "page.html")]
+    (tmp_path / "run.json").write_text('{"steps": 3}')
+    assert main(["report", str(tmp_path), *output]) == 2
+    assert "run.json is no account" in capsys.readouterr().err
+    (tmp_path / "raw.txt").write_text("ada owns maps .")
+    assert main(["report", str(trained().output_dir), "--target", str(tmp_path / "raw.txt"), *output]) == 2
+    assert "--entities" in capsys.readouterr().err

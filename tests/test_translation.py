@@ -237,3 +237,8 @@ def test_t5_carries_entities_into_german():
     [translation] = Translator("google-t5/t5-small", target_language="de").translate([original])
     assert mentions(translation.record) == ["Mara Quill", "München"]
     assert "[" not in translation.record["text"]
+
+
+def test_a_translator_that_is_not_there_is_named_as_such(tmp_path):
+    with pytest.raises(OSError, match="Cannot load the translator"):
+        Translator(tmp_path / "absent")

@@ -7,11 +7,12 @@ from typing import Any
 
 import jinja2
 
-from dataset_scripts import ReadOptions, Record
+from dataset_scripts import DataError, ReadOptions, Record
 from hf_adapt.checkpoint import RUN_FILE, baseline_of, load_checkpoint
 from hf_adapt.data.examples import encode_unlabelled
 from hf_adapt.data.splits import read_role
 from hf_adapt.documents.options import DocumentOptions
+from hf_adapt.documents.predicting import NO_ENTITIES
 from hf_adapt.documents.training import encode_in_pieces
 from hf_adapt.files import write_text
 from hf_adapt.prediction import make_tagger
@@ -41,6 +42,16 @@ def render(run: Run, sample: Sample | None) -> str:
     return _template().render(run=run, verdict=run.verdict, sample=sample, fits=fits)
 
 
+def _read_run(folder: Path) -> Run:
+    advice = "Give the output folder of `hf-adapt train`."
+    if not (folder / RUN_FILE).is_file():
+        raise FileNotFoundError(f"{folder} has no {RUN_FILE}. {advice}")
+    try:
+        return Run.from_json((folder / RUN_FILE).read_text(encoding="utf-8"))
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"{folder / RUN_FILE} is no account that this release can read. {advice}") from error
+
+
 def write_report(
     model: str | Path,
     output: str | Path,
@@ -54,11 +65,9 @@ def write_report(
     `options` are fields of `DocumentOptions`, such as `entities`.
     """
     folder, output = Path(model).expanduser(), Path(output).expanduser()
-    if not (folder / RUN_FILE).is_file():
-        raise FileNotFoundError(f"{folder} has no {RUN_FILE}. Give the output folder of `hf-adapt train`.")
+    run, sample = _read_run(folder), None
     if output.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"The report is a web page, so end the name {output} in .html.")
-    run, sample = Run.from_json((folder / RUN_FILE).read_text(encoding="utf-8")), None
     if source is not None or target is not None:
         after, tokenizer = load_checkpoint(folder)
         before = load_checkpoint(beside)[0] if (beside := baseline_of(folder)) else None
@@ -69,6 +78,8 @@ def write_report(
         def encode(data: Any, name: str) -> Any:
             records: Sequence[Record] = spread(read_role(data, name, read_options), MAX_DOCUMENTS)
             records = list(tagger.fill(records)) if tagger else records
+            if run.task == "relations" and not any("entities" in record for record in records):
+                raise DataError(f"The {name}: {NO_ENTITIES}")
             return encode_in_pieces(encode_unlabelled, after, tokenizer, records, name)[0]
 
         sides = {

@@ -11,6 +11,7 @@ from tqdm.auto import tqdm
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from dataset_scripts import DataError, Record
+from hf_adapt.messages import no_weight_bars
 from hf_adapt.translation.markers import cut_points
 from hf_adapt.translation.projection import Translation, TranslationReport, translate_records
 
@@ -27,6 +28,7 @@ class Translator:
     of one pair needs none. `prefix` is put before every text. One beam is quicker, but drops more markers.
     """
 
+    @no_weight_bars()
     def __init__(
         self,
         model: str | Path,
@@ -41,7 +43,10 @@ class Translator:
             if value < 1:
                 raise ValueError(f"The {name} is {value}. It must be at least 1.")
         self.name, self.batch_size, self.report = str(model), batch_size, TranslationReport()
-        config = AutoConfig.from_pretrained(model, trust_remote_code=False)
+        try:
+            config = AutoConfig.from_pretrained(model, trust_remote_code=False)
+        except (OSError, ValueError) as error:
+            raise OSError(f"Cannot load the translator {model}. Give a Hub id or a folder.\n{error}") from None
         if not config.is_encoder_decoder:
             raise ValueError(
                 f"{model} is a {config.model_type} model, which cannot translate.\n"
