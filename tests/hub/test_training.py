@@ -120,3 +120,29 @@ def test_a_model_without_a_run_is_pushed_with_a_card_and_without_its_old_path(hu
     assert not [name for name, data in repo.files().items() if str(folder.parent).encode() in data]
     records = make_records("relations", 3)
     assert hf_adapt.pipeline(download(repo.files(), tmp_path / "copy"))(records) == hf_adapt.pipeline(folder)(records)
+
+
+def make_trainer(folder, **options):
+    records = make_records("relations", 30)
+    model, tokenizer = hf_adapt.build_model(records, encoder="cnn", hidden_size=16, embedding_size=8)
+    quick = {"max_steps": 4, "learning_rate": 0.02, "disable_tqdm": True, "bf16": False}
+    args = hf_adapt.AdaptationArguments(output_dir=str(folder), **PUSH | quick | options)
+    return hf_adapt.AdaptationTrainer(model, args, train_dataset=records, processing_class=tokenizer)
+
+
+def test_the_trainer_pushes_its_first_save_and_then_the_model_that_it_ends_with(hub, tmp_path):
+    trainer = make_trainer(tmp_path / "out")
+    trainer.train()
+    repo = hub.repos["ada/model"]
+    first, last = (repo.files(sha) for sha in repo.pushed)
+    assert repo.private and set(last) <= set(OWN_FILES)
+    assert first["model.safetensors"] != last["model.safetensors"] == (tmp_path / "out/model.safetensors").read_bytes()
+    records, kept = make_records("relations", 3), hf_adapt.pipeline(trainer.model, trainer.task_tokenizer)
+    assert hf_adapt.pipeline(download(last, tmp_path / "copy"))(records) == kept(records)
+
+
+def test_the_trainers_model_is_saved_before_a_final_push_that_fails(hub, tmp_path):
+    hub.failures = 1
+    with pytest.raises(OSError, match="Cannot push"):
+        make_trainer(tmp_path / "out", hub_strategy="end").train()
+    assert main(["push", str(tmp_path / "out"), "ada/model"]) == 0
