@@ -6,12 +6,11 @@ Run it again for another round. For event triggers, --encoder syntax --strategy 
 """
 
 import argparse
-import subprocess
-import sys
 from pathlib import Path
 
 import hf_adapt
 from hf_adapt.active import STRATEGIES, suggest, write_suggestions
+from hf_adapt_cli.main import main
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("--source", nargs="+", required=True, help="labelled records")
@@ -37,10 +36,7 @@ try:
         train()
     # Earlier answers count as source, so that none is asked twice.
     write_suggestions(suggest(model, args.pool, args.source + answered(), 20, strategy=args.strategy), questions)
-    if (
-        subprocess.run([sys.executable, "-m", "hf_adapt_cli", "annotate", questions, "--output", answers]).returncode
-        == 0
-    ):
+    if main(["annotate", str(questions), "--output", str(answers)]) == 0:
         print(train())
 except (ValueError, OSError) as error:
     parser.exit(2, f"{error}\n")

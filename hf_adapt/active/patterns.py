@@ -13,6 +13,7 @@ from dataset_scripts import DataError, Record
 from hf_adapt.active.at_random import pick_random
 from hf_adapt.active.pool import Pick, forget_rare, words_of
 from hf_adapt.messages import logger
+from hf_adapt.modeling.encoded import texts_of
 from hf_adapt.options import option
 from hf_adapt.syntax.parsing import DEFAULT_PARSER, load_parser
 
@@ -110,7 +111,7 @@ def _learn(source: Sequence[Record], parser: Any, certain_filter: bool) -> tuple
     uses: Counter[str] = Counter()
     types: defaultdict[str, Counter[str]] = defaultdict(Counter)
     known: set[Pattern] = set()
-    for record, doc in zip(source, parser.parse(record["text"] for record in source), strict=True):
+    for record, doc in zip(source, parser.parse(texts_of(source, "The source", 1)), strict=True):
         uses.update(map(_lemma, doc))
         known.update(_patterns(doc, time_filter=False))
         for span in record.get("spans", ()):

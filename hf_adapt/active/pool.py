@@ -1,7 +1,6 @@
 """The pool as a stream of new records without labels, in memory that does not grow with it."""
 
 import hashlib
-import re
 import struct
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,15 +9,14 @@ from typing import Any, NamedTuple
 from dataset_scripts import DataError, Record
 from dataset_scripts.guesses import score_of
 from hf_adapt.evaluation.leakage import digest_text
+from hf_adapt.features.vectorising import find_terms
 from hf_adapt.messages import logger
 from hf_adapt.modeling.candidates import MAX_ENTITIES
 from hf_adapt.modeling.relation_pipeline import LISTED_ONLY
-from hf_adapt.modeling.span_encoding import UNSPACED
-from hf_adapt.tasks import RELATIONS, task_of
+from hf_adapt.tasks import RELATIONS, SPANS, task_of
 
 MAX_COUNTED = 200_000  # distinct words or patterns; beyond it the rarer half is forgotten
 _OF_ANSWERS = ("probabilities", "suggestion", "exhaustive", "beyond_limits")
-_WORD = re.compile(rf"{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern})\w)+")
 
 
 class Pick(NamedTuple):
@@ -45,8 +43,7 @@ class Seen:
 
 
 def words_of(record: Record) -> list[str]:
-    """In lower case. In a script without spaces, each character is a word."""
-    return _WORD.findall(record["text"].lower()) if "text" in record else record["terms"]
+    return find_terms(record["text"]) if "text" in record else record["terms"]
 
 
 def has_labels(record: Record) -> bool:
@@ -100,6 +97,8 @@ def new_records(pool: Iterable[Record], source: Iterable[Record], config: Any) -
 
 def _as_question(record: Record, config: Any) -> Record | None:
     """Without whatever could tell an answer. For a model of listed pairs, it lists those to be labelled."""
+    if task_of(config) is SPANS and "text" not in record:
+        raise ValueError('it is a bag of words, and spans lie in a "text". Give the texts.')
     hidden = [*_OF_ANSWERS, *("entities", "relations") * getattr(config, "finds_entities", False)]
     if score_of(record) is not None:  # an earlier prediction's, which would make the answer look like a guess
         hidden.append("score")

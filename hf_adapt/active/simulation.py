@@ -15,6 +15,7 @@ from hf_adapt.active.pool import has_labels, identity, words_of
 from hf_adapt.active.suggesting import STRATEGIES, suggest
 from hf_adapt.adaptation import adapt
 from hf_adapt.data.splits import read_role
+from hf_adapt.data.tags import entities_as_spans
 from hf_adapt.evaluation.leakage import count_leakage
 from hf_adapt.files import write_text
 from hf_adapt.messages import logger
@@ -53,7 +54,7 @@ def simulate(
     source, pool, test = (
         read_role(data, name, read_options) for name, data in {"source": source, "pool": pool, "test set": test}.items()
     )
-    if not any(map(has_labels, pool)):
+    if not any(map(has_labels, map(entities_as_spans, pool) if options.get("task") == "spans" else pool)):
         raise DataError("The pool has no labels, and a simulation's answers are those. Give a labelled pool.")
     if (leakage := count_leakage(test, [*source, *pool])).leaked:
         logger.warning(str(leakage))
@@ -81,11 +82,11 @@ class _Rounds:
     pipes: dict[tuple[int, ...], Any] = field(default_factory=dict)  # the first model and the latest
 
     def run(self, strategy: str, budgets: list[int], patterns: PatternOptions | None) -> Iterator[Step]:
-        key, seed = digest_text(self.source, self.pool, self.test, self.options), self.options["seed"]
+        key, seed = _digest(self.source, self.pool, self.test, self.options), self.options["seed"]
         labelled: list[int] = []
         for budget in [0, *budgets]:
             if budget:  # the strategies share their start
-                key = digest_text(key, strategy, patterns, budget)
+                key = _digest(key, strategy, patterns, budget)
             path = self.folder / f"{strategy if budget else 'start'}-{budget}-seed{seed}-{key}.json"
             if not path.exists():
                 logger.info(f"{strategy}, seed {seed}: {budget:,} records.")
@@ -103,6 +104,8 @@ class _Rounds:
 
     def _score(self, labelled: list[int]) -> dict[str, Any]:
         pipe, records = self._pipe(labelled), [self.pool[place] for place in labelled]
+        if getattr(pipe.model.config, "finds_entities", False):
+            records = list(map(entities_as_spans, records))
         return {
             "labelled": labelled,
             "words": sum(len(words_of(record)) for record in records),
@@ -120,5 +123,5 @@ class _Rounds:
         return self.pipes[key]
 
 
-def digest_text(*parts: Any) -> str:
+def _digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]

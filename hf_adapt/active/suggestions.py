@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from dataset_scripts import DataError, Record, iter_records, write_label_studio, write_records
+from dataset_scripts import DataError, ReadOptions, Record, iter_records, write_label_studio, write_records
+from dataset_scripts.opening import first_lines
 from hf_adapt.active.pool import Pick, has_labels
 from hf_adapt.modeling.configuration import check_choice
 from hf_adapt.tasks import RELATIONS, SPANS, TEXT, task_of
@@ -30,11 +31,22 @@ def make_suggestion(pick: Pick, prediction: Record, config: Any) -> Record:
 
 
 def check_output(path: str | os.PathLike[str], to: str) -> None:
-    """Answers are costly, so suggestions never replace them."""
+    """Answers are costly, so suggestions replace only suggestions."""
     check_choice("to", to, FORMATS)
-    with suppress(DataError):
-        if Path(path).expanduser().is_file() and any(map(has_labels, iter_records(path))):
-            raise FileExistsError(f"{path} holds labelled records. Choose another output.")
+    if (file := Path(path).expanduser()).is_file() and not _holds_suggestions(file):
+        raise FileExistsError(f"{path} holds labelled records or other work, not suggestions. Choose another output.")
+
+
+def _holds_suggestions(path: Path) -> bool:
+    """A Label Studio task has only the `reason`. The note in place of spans can be read only without labels."""
+    with suppress(DataError):  # a spent pool leaves a file without records, which no reader takes
+        if "".join(first_lines(path, "utf-8")) in ("", "[]"):
+            return True
+    for options in ReadOptions(), ReadOptions(labels=False):
+        with suppress(DataError):
+            records = iter_records(path, options)
+            return all(record.keys() & {"suggestion", "reason"} and not has_labels(record) for record in records)
+    return False
 
 
 def write_suggestions(suggestions: Sequence[Record], path: str | os.PathLike[str], to: str = "jsonl") -> int:

@@ -19,6 +19,11 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\u
 _TERM = re.compile(rf"[^\W{_UNSPACED}]+|[{_UNSPACED}]")
 
 
+def find_terms(text: str) -> list[str]:
+    """The text's words, in lower case."""
+    return _TERM.findall(text.lower())
+
+
 def count_terms(
     source: Any, target: Any, read_options: ReadOptions | None = None
 ) -> tuple[sparse.csr_array, sparse.csr_array]:
@@ -49,11 +54,11 @@ def _bags(data: Any, options: ReadOptions) -> Iterator[Mapping[str, float]]:
             for index, text in enumerate(data):
                 if not isinstance(text, str):
                     raise DataError(f"Text {index:,} is {text!r:.80}. Give a string, empty if there is no text.")
-                yield _words(text)
+                yield Counter(find_terms(text))
             return
     for record in iter_records(data, options):
         if record.get("terms") is None:
-            yield _words(record["text"])
+            yield Counter(find_terms(record["text"]))
         else:
             bag: Counter[str] = Counter()
             for term, times in zip(record["terms"], record["counts"], strict=True):
@@ -64,7 +69,3 @@ def _bags(data: Any, options: ReadOptions) -> Iterator[Mapping[str, float]]:
 def _is_table(data: Any) -> bool:
     """A DataFrame or a Dataset, which `iter_records` must see whole."""
     return hasattr(type(data), "columns") or hasattr(type(data), "column_names")
-
-
-def _words(text: str) -> Counter[str]:
-    return Counter(_TERM.findall(text.lower()))

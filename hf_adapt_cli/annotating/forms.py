@@ -2,7 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
+from bisect import bisect_left, bisect_right
 from copy import copy
+from operator import itemgetter
 from typing import Any, Self
 
 from dataset_scripts import Record
@@ -89,8 +91,9 @@ class SpanForm(Form):
         numbered = wrapped(f"{number}:{self.text[start:end]}" for number, (start, end) in enumerate(self.words, 1))
         marked = []
         for start, end, label in self.spans:
-            inside = [str(number) for number, word in enumerate(self.words, 1) if start < word[1] and word[0] < end]
-            marked.append(f"  = {'-'.join(inside[:1] + inside[1:][-1:])} {self.text[start:end]}: {label}")
+            first = bisect_right(self.words, start, key=itemgetter(1)) + 1
+            last = bisect_left(self.words, end, key=itemgetter(0))
+            marked.append(f"  = {first}{f'-{last}' * (last > first)} {self.text[start:end]}: {label}")
         return [*self.text.split("\n"), *numbered, *(marked or ["  = no spans"])]
 
 
@@ -123,12 +126,12 @@ class RelationForm(Form):
     def lines(self) -> list[str]:
         entities = self.record["entities"]
         names = [f"{number}:{self.text[each['start'] : each['end']]}" for number, each in enumerate(entities, 1)]
-        text = self.text
-        for end, number in sorted(((each["end"], number) for number, each in enumerate(entities, 1)), reverse=True):
-            text = f"{text[:end]}[{number}]{text[end:]}"
+        characters = list(self.text)
+        for number, each in enumerate(entities, 1):
+            characters[each["end"] - 1] += f"[{number}]"
         held = [(*at, label) for at, label in self.pairs.items() if label != self.negative]
         marked = [f"  = {names[head]} -[{label}]-> {names[tail]}" for head, tail, label in held]
-        return [*text.split("\n"), *wrapped(names), *(marked or ["  = no relations"])]
+        return [*"".join(characters).split("\n"), *wrapped(names), *(marked or ["  = no relations"])]
 
 
 def _place(number: str, count: int, kind: str) -> int:

@@ -1,4 +1,5 @@
 import io
+import runpy
 import signal
 import sys
 from functools import partial
@@ -122,6 +123,18 @@ def test_spans_by_numbered_words(annotate):
     assert marked == [[("比尔盖茨", "person"), ("微软", "org")], [("e\u0301lite firm", "org")], []]
 
 
+def test_guesses_are_shown_with_the_numbers_to_type(annotate, capsys, tmp_path):
+    marks = [{"start": start, "end": end, "label": "a"} for start, end in [(0, 3), (5, 9), (11, 19)]]
+    offer("spans", ["a"], {"spans": marks}, "Ada joined Acme Ltd.")
+    annotate("")
+    assert "  = 1 Ada: a\n  = 2 oine: a\n  = 3-4 Acme Ltd: a\n" in capsys.readouterr().out
+    entities = [{"start": start, "end": end} for start, end in [(11, 19), (0, 3), (16, 19)]]
+    offer("relations", ["a"], {"relations": []}, {"text": "Ada joined Acme Ltd.", "entities": entities})
+    (tmp_path / "answers.jsonl").unlink()
+    annotate("")
+    assert "Ada[2] joined Acme Ltd[1][3].\n" in capsys.readouterr().out
+
+
 def test_words_keep_their_marks():
     text = "हिन्दी ok,กิน 3个"
     assert [text[start:end] for start, end in word_offsets(text)] == ["हिन्दी", "ok", ",", "กิ", "น", "3", "个"]
@@ -166,3 +179,14 @@ def test_only_suggestions_are_read(capsys):
     write_records(make_records("text", 2), "next.jsonl")
     assert main(COMMAND) == 2
     assert "hf-adapt suggest" in capsys.readouterr().err
+
+
+def test_the_example_asks_about_new_records_in_each_round(monkeypatch):
+    write_records(make_records("text", 30), "source.jsonl")
+    write_records(make_records("text", 60, "target"), "pool.jsonl")
+    flags = ["--source", "source.jsonl", "--pool", "pool.jsonl", "--encoder", "bow", "--output-dir", "out"]
+    monkeypatch.setattr(sys, "argv", ["active_learning.py", *flags])
+    for count in 20, 40:
+        monkeypatch.setattr(sys, "stdin", io.StringIO("\n" * 21))
+        runpy.run_path(str(ROOT / "examples/active_learning.py"))
+        assert len({record["text"] for record in iter_records("out/answers.jsonl")}) == count

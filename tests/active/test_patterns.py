@@ -79,6 +79,13 @@ def test_the_budget_is_filled_when_patterns_run_out(trained):
         suggest(trained("text", "cnn").output_dir, pool, SOURCE, 10, strategy="patterns")
 
 
+def test_bags_of_words_are_refused_by_name(trained):
+    model, bags = trained("spans", "cnn").output_dir, [{"terms": ["took"], "counts": [1]}]
+    for pool, source, name in (bags, SOURCE, "pool"), (SOURCE, bags, "source"):
+        with pytest.raises(ValueError, match=f"The {name}, .* 1.*text"):
+            suggest(model, pool, source, 1, strategy="patterns")
+
+
 def test_uncertainty_reads_a_syntax_model(tmp_path):
     source = make_records("spans", 30)
     hf_adapt.adapt(source, method="source-only", encoder="syntax", output_dir=tmp_path, disable_tqdm=True)

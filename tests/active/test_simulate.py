@@ -37,3 +37,12 @@ def test_it_refuses_an_unlabelled_pool_and_a_foreign_folder(tmp_path):
     (tmp_path / "results.json").write_text("mine")
     with pytest.raises(FileExistsError):
         simulate(*DATA, output_dir=tmp_path, **OPTIONS)
+
+
+def test_a_taggers_answers_are_the_pools_entities(tmp_path, monkeypatch):
+    monkeypatch.setattr(simulation.Simulation, "plot", lambda *_: None)
+    records = [{key: record[key] for key in ("text", "entities")} for record in make_records("relations", 24)]
+    options = {"task": "spans", "encoder": "cnn", "max_steps": 1, "hidden_size": 8, "embedding_size": 8}
+    options |= {"seeds": [0], "budgets": [2], "strategies": ["random"]}
+    step = simulate(records[:12], pool := records[12:18], records[18:], output_dir=tmp_path, **options).steps[-1]
+    assert step.answers == sum(len(pool[place]["entities"]) for place in step.labelled) > 0

@@ -96,6 +96,10 @@ def test_near_duplicates_do_not_fill_a_batch():
     assert [pick.record["text"].split()[0] for pick in picks] == ["the", "rude"]
 
 
+def test_only_scripts_without_spaces_have_a_word_for_each_character():
+    assert pools.words_of({"text": "Cold 汤 국물이 冷的"}) == ["cold", "汤", "국물이", "冷", "的"]
+
+
 def test_random_follows_its_seed(pipes):
     data = pipes["text"], make_records("text", 40, "target"), make_records("text", 3), 5
     first, again, other = (ids(suggest(*data, strategy="random", seed=seed)) for seed in (1, 1, 2))
@@ -158,6 +162,26 @@ def test_suggestions_replace_suggestions_but_never_answers(command, capsys):
     assert command("--output", "answers.jsonl") == 2
     assert "holds labelled records" in capsys.readouterr().err
     assert list(iter_records("answers.jsonl")) == answers
+
+
+@pytest.mark.parametrize(
+    "content",
+    ['{"body": "Good.", "verdict": "good"}', '{"text": "Ada left.", "entities": [{"start": 0, "end": 3}]}', "my notes"],
+)
+def test_labels_that_cannot_be_read_as_such_are_not_replaced_either(tmp_path, content):
+    (path := tmp_path / "mine.jsonl").write_text(content)
+    with pytest.raises(FileExistsError):
+        write_suggestions([], path)
+    assert path.read_text() == content
+
+
+@pytest.mark.parametrize("budget", [0, 2])
+@pytest.mark.parametrize(("name", "to"), [("a.jsonl", "jsonl"), ("a.jsonl.gz", "jsonl"), ("a.json", "label-studio")])
+@pytest.mark.parametrize("kind", [*TASKS, "bow", "search"])
+def test_every_file_of_suggestions_can_be_replaced(pipes, tmp_path, kind, name, to, budget):
+    found = suggest(pipes[kind], make_records(task_of(kind), 2, "target"), make_records(task_of(kind), 2), 2)
+    write_suggestions(found[:budget], tmp_path / name, to)
+    assert write_suggestions(found, tmp_path / name, to) == 2
 
 
 @pytest.mark.parametrize(
