@@ -44,7 +44,8 @@ class Sentence:
         """The first is the word's anchor, which says whether it is a candidate."""
         others = self.stand_ins(word)
         if self.argument_labels:
-            others += [self.doc[i] for i in self.types if 0 < abs(i - word.i) <= MAX_DISTANCE]
+            near = range(word.i - MAX_DISTANCE, word.i + MAX_DISTANCE + 1)
+            others += [self.doc[i] for i in near if i in self.types and i != word.i]
         links = [name for other in others for argument in self.arguments(word, other) for name in argument]
         return [anchor(word), *links, *_local(word)]
 

@@ -1,11 +1,17 @@
+import runpy
+import sys
+
 import numpy as np
 import pytest
 
 import hf_adapt
+from dataset_scripts import write_records
 from hf_adapt.syntax import fitting
 from hf_adapt.syntax.bags import Bags
+from hf_adapt.syntax.event_features import Sentence
 from hf_adapt.syntax.patterns import Patterns
 from hf_adapt.syntax.target_features import describer, grow
+from tests.support import ROOT
 from tests.syntax.sentences import PEOPLE, event_records, found, marked, review_records
 
 PAPER = {"syntax_features": "vector,directed,sentiment", "syntax_phrases": "compounds", "linear_c": 1}
@@ -89,6 +95,16 @@ def test_argument_labels_reach_beyond_the_triggers_dependents(train):
     assert ship["spans"] == []
 
 
+def test_a_word_looks_only_at_the_entities_near_it(parser):
+    class NeverListed(dict):
+        __iter__ = None  # going through all of them for each word would be quadratic in a document
+
+    text = "The mayor left the board of Acme."
+    sentence = Sentence(next(parser.parse([text])), {"entities": [{"start": 28, "end": 32, "label": "firm"}]}, True)
+    sentence.types = NeverListed(sentence.types)
+    assert ">leave -dobj-> -prep-> of -pobj-> [firm]" in sentence.features(sentence.doc[2])
+
+
 def test_held_out_triggers_are_not_learned(train):
     verbs = ("resigned", "died", "fled", "married", "retired", "won", "lost", "voted", "moved", "sued", "quit", "spoke")
     run = train([marked(f"The mayor [{verb}].", "event") for verb in verbs], validation_share=0.25)
@@ -140,3 +156,18 @@ def test_a_trainer_is_refused(parser, tmp_path):
     given = {"processing_class": tokenizer, "args": hf_adapt.AdaptationArguments(output_dir=str(tmp_path))}
     with pytest.raises(ValueError, match=r"Train it with hf_adapt\.adapt"):
         hf_adapt.AdaptationTrainer(model=model, train_dataset=event_records(), **given).train()
+
+
+@pytest.mark.parametrize(
+    ("script", "records", "flags", "shown"),
+    [
+        ("train_events.py", event_records, ["--text", "She took office."], "by take -dobj-> 'office'"),
+        ("train_opinion_targets.py", review_records, ["--paper"], "onion soup: target"),
+    ],
+)
+def test_the_examples(parser, tmp_path, monkeypatch, capsys, script, records, flags, shown):
+    monkeypatch.chdir(tmp_path)
+    write_records(records(), "source.jsonl")
+    monkeypatch.setattr(sys, "argv", [script, "--source", "source.jsonl", "--output-dir", "out", *flags])
+    runpy.run_path(str(ROOT / "examples" / script))
+    assert shown in capsys.readouterr().out
