@@ -115,7 +115,7 @@ def _predict(pipe: Any, records: Iterable[Record], translator: Translator | None
 
 def describe(prediction: Record) -> str:
     """A prediction for people: its text, then a line for each label."""
-    text = prediction.get("text") or " ".join(prediction["terms"])
+    text = prediction.get("text") or " ".join(prediction.get("terms", ()))
     if "score" in prediction:
         return f"{text}\n  {prediction['label']}  ({prediction['score']:.2f})"
     names = [text[entity["start"] : entity["end"]] for entity in prediction.get("entities", ())]

@@ -55,8 +55,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     refuse_overwriting_input(args.output, args.files)
     is_table = Path(args.output).suffix.lower() == ".csv"
-    if is_table and args.probabilities:
-        raise ValueError("A table of facts has no room for --probabilities. End the output's name in .jsonl.")
+    for flag in "probabilities", "explain":
+        if is_table and getattr(args, flag):
+            raise ValueError(f"A table of facts has no room for --{flag}. End the output's name in .jsonl.")
     pipe = hf_adapt.pipeline(args.model, **pipeline_options(args))
     # Labels only pass through here, so columns that look like several labels are no fault.
     records = iter_records(args.files, replace(read_options(args), single_label=True))

@@ -20,7 +20,7 @@ CONTEXT = 500  # characters kept beside each of two sentences that lie far apart
 class Piece:
     record: Record
     start: int = 0  # in the document
-    entities: Sequence[int] = ()  # their places among the document's
+    entities: Sequence[int] = ()  # their places among the document's, in a piece of pairs
 
 
 def by_sentence(marks: Sequence[Record], sentences: Sequence[Range]) -> tuple[list[int], dict[int, list[int]]]:
@@ -41,7 +41,7 @@ def renumbered(pair: Record, places: Sequence[int] | dict[int, int]) -> Record:
     return {**pair, "head": places[pair["head"]], "tail": places[pair["tail"]]}
 
 
-def with_arguments(span: Record, places: dict[int, int]) -> Record:
+def _with_arguments(span: Record, places: dict[int, int]) -> Record:
     """The span with those of its arguments whose entities have a new place."""
     if "arguments" not in span:
         return span
@@ -64,11 +64,11 @@ def stretches(record: Record, ranges: Sequence[Range], fields: Sequence[str]) ->
         places = {index: place for place, index in enumerate(entities.get(number, ()))}
         marks = {
             "entities": [moved(given["entities"][index], -start) for index in places],
-            "spans": [with_arguments(moved(given["spans"][index], -start), places) for index in spans.get(number, ())],
+            "spans": [_with_arguments(moved(given["spans"][index], -start), places) for index in spans.get(number, ())],
             "relations": [renumbered(pair, places) for pair in relations.get(number, ())],
         }
         piece = shared | {"text": record["text"][start:end]} | {name: marks[name] for name in given}
-        yield Piece(piece, start, list(places))
+        yield Piece(piece, start)
 
 
 def pair_pieces(record: Record, sentences: Sequence[Range], gap: int | None, listed: bool) -> Iterator[Piece]:

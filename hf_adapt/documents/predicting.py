@@ -8,16 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 from dataset_scripts import DataError, Record
-from hf_adapt.documents.pieces import (
-    SHORT,
-    Piece,
-    moved,
-    naming_documents,
-    pair_pieces,
-    renumbered,
-    stretches,
-    with_arguments,
-)
+from hf_adapt.documents.pieces import SHORT, Piece, moved, naming_documents, pair_pieces, renumbered, stretches
 from hf_adapt.documents.sentences import Range, find_sentences, keep_whole
 from hf_adapt.modeling.configuration import RelationConfig
 from hf_adapt.modeling.relation_pipeline import BEYOND_LIMITS
@@ -147,8 +138,7 @@ def _plan_spans(record: Record, config: Any) -> Plan | None:
     def join(answers: Answers) -> Record:
         spans: list[Record] = []
         for piece, prediction in answers:
-            places = dict(enumerate(piece.entities))
-            found = [with_arguments(moved(span, piece.start), places) for span in prediction["spans"]]
+            found = [moved(span, piece.start) for span in prediction["spans"]]
             if spans and found and _was_cut(text, spans[-1], found[0]):
                 rest = found.pop(0)
                 spans[-1] = min(spans[-1], rest, key=itemgetter("score")) | {

@@ -53,13 +53,20 @@ def as_bio(tag: str) -> str:
     return tag if tag == "O" else f"I-{tag}"
 
 
+def _read_config(name: str) -> dict[str, Any]:
+    try:
+        return PreTrainedConfig.get_config_dict(name)[0]
+    except (OSError, ValueError) as error:
+        raise OSError(f"it is neither a model's folder nor a Hub id that can be read: {error}") from None
+
+
 @no_weight_bars()
 def load_tagger(name: str) -> tuple[Any, Any]:
     """The model and its tokenizer. Code that comes with them is never run."""
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()  # or a table of the unused weights is printed
     try:
-        settings = PreTrainedConfig.get_config_dict(name)[0]
+        settings = _read_config(name)
         kind = str(settings.get("model_type"))
         tags = {int(index): as_bio(tag) for index, tag in (settings.get("id2label") or {}).items()}
         if "O" not in tags.values() or kind in (RelationConfig.model_type, TextConfig.model_type):

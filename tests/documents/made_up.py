@@ -1,6 +1,10 @@
-"""Documents of the made-up sentences."""
+"""Documents of the made-up sentences, and a stock tagger for them."""
 
+import shutil
 from itertools import cycle
+
+import torch
+import transformers
 
 from hf_adapt.documents.pieces import moved, renumbered
 from tests.support import make_records
@@ -33,3 +37,23 @@ def facts(record):
     """Each relation as the words at its offsets."""
     words = [record["text"][entity["start"] : entity["end"]] for entity in record["entities"]]
     return [(words[pair["head"]], pair["label"], words[pair["tail"]]) for pair in record["relations"]]
+
+
+def save_stock_tagger(folder, tiny_bert, tags):
+    """A BERT of 64 positions that gives each word in `tags` its tag, and comes with code."""
+    shutil.copytree(tiny_bert, folder)
+    labels = dict(enumerate(["O", *tags.values()]))
+    config = transformers.AutoConfig.from_pretrained(folder, id2label=labels, num_hidden_layers=0)
+    config.auto_map = {"AutoModelForTokenClassification": "custom.Model"}
+    (folder / "custom.py").write_text("raise SystemExit('its code ran')")
+    model = transformers.BertForTokenClassification(config)
+    vocabulary = transformers.AutoTokenizer.from_pretrained(folder).vocab
+    with torch.no_grad():
+        for weights in (*model.classifier.parameters(), (words := model.get_input_embeddings().weight)):
+            weights.zero_()
+        words[:, 0] = 100
+        for number, word in enumerate(tags, 1):
+            words[vocabulary[word], number] = 100
+        model.classifier.weight[:, : len(labels)] = torch.diag(torch.tensor([1.0] + [2] * len(tags)))
+    model.save_pretrained(folder)
+    return folder

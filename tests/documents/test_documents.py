@@ -4,7 +4,6 @@ import math
 import shutil
 
 import pytest
-import torch
 import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,7 +13,7 @@ from dataset_scripts import write_records
 from hf_adapt.documents.taggers import as_bio
 from hf_adapt.evaluation.scoring import score_predictions
 from hf_adapt_cli.main import main
-from tests.documents.made_up import GAPS, QUICK, documents, facts, join, sentences
+from tests.documents.made_up import GAPS, QUICK, documents, facts, join, save_stock_tagger, sentences
 
 pytestmark = pytest.mark.xdist_group("documents")
 
@@ -163,23 +162,7 @@ def test_records_without_entities_name_the_flag_and_those_with_them_keep_them(ru
 
 @pytest.fixture(scope="module")
 def stock_tagger(tmp_path_factory, tiny_bert):
-    """A BERT of 64 positions that calls `ada` a PER and `maps` a MISC, and comes with code."""
-    folder = shutil.copytree(tiny_bert, tmp_path_factory.mktemp("stock") / "tagger")
-    tags = dict(enumerate(["O", "S-PER", "B-MISC"]))
-    config = transformers.AutoConfig.from_pretrained(folder, id2label=tags, num_hidden_layers=0)
-    config.auto_map = {"AutoModelForTokenClassification": "custom.Model"}
-    (folder / "custom.py").write_text("raise SystemExit('its code ran')")
-    model, vocabulary = (
-        transformers.BertForTokenClassification(config),
-        transformers.AutoTokenizer.from_pretrained(folder).vocab,
-    )
-    with torch.no_grad():
-        for weights in (*model.classifier.parameters(), (words := model.get_input_embeddings().weight)):
-            weights.zero_()
-        words[:, 0] = words[vocabulary["ada"], 1] = words[vocabulary["maps"], 2] = 100
-        model.classifier.weight[:, :3] = torch.diag(torch.tensor([1.0, 2, 2]))
-    model.save_pretrained(folder)
-    return folder
+    return save_stock_tagger(tmp_path_factory.mktemp("stock") / "tagger", tiny_bert, {"ada": "S-PER", "maps": "B-MISC"})
 
 
 def test_a_stock_tagger_reads_past_its_length_and_its_types_must_be_matched(run, stock_tagger):
@@ -205,6 +188,8 @@ def test_what_cannot_take_or_be_a_tagger_is_refused(run, tagger, tiny_bert, tmp_
     for model in (tiny_bert, run.output_dir):
         with pytest.raises(OSError, match="it is no tagger"):
             hf_adapt.pipeline(run.output_dir, entities=model)
+    with pytest.raises(OSError, match="neither a model's folder nor a Hub id"):
+        hf_adapt.pipeline(run.output_dir, entities=tmp_path / "absent")
     with pytest.raises(ValueError, match="--entities is for relations"):
         hf_adapt.pipeline(tagger, entities=tagger)
     with pytest.raises(ValueError, match="needs a model that searches"):
@@ -239,6 +224,16 @@ def test_predict_writes_a_table_of_spans_by_a_threshold(tagger, tmp_path):
 
     assert {row["sentence"] for row in rows()} >= {each["text"] for each in sentences(20, "2-0")}
     assert rows("--threshold", "1") == []
+
+
+@pytest.mark.parametrize("flag", ["--probabilities", "--explain"])
+def test_a_table_refuses_what_it_has_no_column_for(flag, capsys):
+    assert main(["predict", "./model", "in.jsonl", "--output", "facts.csv", flag]) == 2
+    assert f"no room for {flag}" in capsys.readouterr().err
+
+
+def test_the_prediction_of_an_empty_text_can_be_described(pipe):
+    assert hf_adapt.describe(pipe("")) == ""
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,10 @@
-import time
 from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hf_adapt.documents import sentences
 from hf_adapt.documents.sentences import MAX_SENTENCE, find_sentences
 
 
@@ -45,8 +45,12 @@ def test_sentences_hold_every_word_once_and_every_mark_whole(text, data):
 
 
 @pytest.mark.parametrize("unit", ["word ", "字", "他昨天在南城的书店里买了三本地图。", '"a. ', "\n "])
-def test_a_long_text_with_or_without_ends_is_cut_quickly(unit):
-    start = time.process_time()
-    found = find_sentences(unit * (500_000 // len(unit)) + "end")
-    assert time.process_time() - start < 3  # in one call, sentencex takes several times that on the Chinese
+def test_a_long_text_with_or_without_ends_is_read_in_short_blocks(unit, monkeypatch):
+    sizes, find = [], sentences.get_sentence_boundaries
+    monkeypatch.setattr(
+        sentences, "get_sentence_boundaries", lambda *given: sizes.append(len(given[1])) or find(*given)
+    )
+    found = find_sentences(text := unit * (50_000 // len(unit)) + "end")
+    assert max(sizes) <= MAX_SENTENCE  # sentencex is quadratic in a block
+    assert sum(sizes) < 2 * len(text)
     assert max(end - start for start, end in found) <= MAX_SENTENCE
