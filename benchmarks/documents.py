@@ -11,29 +11,19 @@ import shlex
 import subprocess
 import sys
 import time
-from itertools import cycle
 from pathlib import Path
 
 from common import DOMAINS, ENGLISH, records
+from joining import join
 
 import hf_adapt
 from dataset_scripts import Record, iter_records, write_records
-from hf_adapt.documents.pieces import moved, renumbered
 from hf_adapt.documents.sentences import find_sentences
 from hf_adapt_cli.main import main
 
 SENTENCES = 20  # in a document
+OPENING = "📰\r\n\r\n"
 GAPS = (" ", "\r\n", " ", " ", "\r\n\r\n🎉 👩‍🔬\r\n\r\n", " ", "\r\n\r\n")
-
-
-def join(sentences: list[Record]) -> Record:
-    text, entities, relations = "📰\r\n\r\n", list[Record](), list[Record]()
-    for sentence, gap in zip(sentences, cycle(GAPS)):
-        places = range(len(entities), len(entities) + len(sentence["entities"]))
-        relations += [renumbered(pair, places) for pair in sentence["relations"]]
-        entities += [moved(entity, len(text)) for entity in sentence["entities"]]
-        text += sentence["text"] + gap
-    return {"text": text, "entities": entities, "relations": relations}
 
 
 def command(*words: object) -> None:
@@ -61,7 +51,7 @@ def check_offsets(out: Path) -> int:
 
 def accuracy(args: argparse.Namespace) -> None:
     out, test = args.output_dir, records(f"crossre:english/{DOMAINS}:test", args.data_dir)
-    documents = [join(test[first : first + SENTENCES]) for first in range(0, len(test), SENTENCES)]
+    documents = [join(test[first : first + SENTENCES], GAPS, OPENING) for first in range(0, len(test), SENTENCES)]
     (out / "documents").mkdir(parents=True, exist_ok=True)
     for number, document in enumerate(documents):
         (out / "documents" / f"{number:03}.txt").write_bytes(document["text"].encode())

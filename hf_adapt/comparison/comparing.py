@@ -26,7 +26,7 @@ from hf_adapt.comparison.trials import Trial, Trials
 from hf_adapt.data.splits import ROLES, Corpora
 from hf_adapt.data.tags import entities_as_spans
 from hf_adapt.evaluation.leakage import count_leakage
-from hf_adapt.evaluation.paired import Draws, number_documents
+from hf_adapt.evaluation.paired import Draws, resampling_groups
 from hf_adapt.files import write_text
 from hf_adapt.options import ShiftOptions, take_options
 from hf_adapt.tasks import RELATIONS, SPANS, TASKS, Task, find_task
@@ -138,7 +138,7 @@ def _summarise(
     negative = next((run.negative_label for _, _, run in finished if run.negative_label), None)
     draws: dict[str, dict[int, Draws]] = {name: {} for name in trials}
     if finished:
-        scored = score_trials([trial for _, trial, _ in finished], max(number_documents(test)) + 1, negative)
+        scored = score_trials([trial for _, trial, _ in finished], max(resampling_groups(test)) + 1, negative)
         for (name, trial, _), each in zip(finished, scored, strict=True):
             draws[name][trial.seed] = each
     rows = {}

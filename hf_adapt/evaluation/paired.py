@@ -21,9 +21,6 @@ def resampling_groups(records: Iterable[Record]) -> list[int]:
     return [numbers.setdefault(name, len(numbers)) for name in names]
 
 
-number_documents = resampling_groups  # as comparison/comparing.py imports it
-
-
 def count_by_document(predictions: list[Record], task: Task) -> tuple[list[Count], bool]:
     """Unlike a `Tally`, these counts keep each document's identity, which pairing needs. Also gives `same_units`."""
     counts: Counter[tuple[int, int, str]] = Counter()

@@ -1,12 +1,11 @@
 """Documents of the made-up sentences, and a stock tagger for them."""
 
 import shutil
-from itertools import cycle
 
 import torch
 import transformers
 
-from hf_adapt.documents.pieces import moved, renumbered
+from benchmarks import joining
 from tests.support import make_records
 
 GAPS = (" ", "\r\n", "\r\n\r\n🎉 👩‍🔬\r\n\r\n", "  ")
@@ -20,13 +19,7 @@ def sentences(count, seed=0):
 
 
 def join(records, gaps=GAPS, opening=""):
-    text, entities, relations = opening, [], []
-    for record, gap in zip(records, cycle(gaps)):
-        places = range(len(entities), len(entities) + len(record["entities"]))
-        relations += [renumbered(pair, places) for pair in record["relations"]]
-        entities += [moved(entity, len(text)) for entity in record["entities"]]
-        text += record["text"] + gap
-    return {"text": text, "entities": entities, "relations": relations}
+    return joining.join(records, gaps, opening)
 
 
 def documents(count, size=20, seed=0):
