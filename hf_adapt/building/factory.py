@@ -25,6 +25,7 @@ OWN_ENCODERS = (*WORD_ENCODERS, "bow", "syntax")
 ADDED_NEGATIVE_LABEL = "no_relation"
 MAX_LABELS = 2000  # more is most likely a column of ids or free text
 DEFAULT_LENGTH, WHOLE_TEXT_LENGTH = 256, 2048
+WORD_SCALE, TEXT_WORD_SCALE = 0.3, 0.1  # of random word vectors; at 1, their noise drowns what a rare word learns
 
 
 def build(corpora: Corpora, options: ModelOptions) -> tuple[Any, Any, str]:
@@ -57,6 +58,8 @@ def build(corpora: Corpora, options: ModelOptions) -> tuple[Any, Any, str]:
         dropout=(0.1 if kind == "hub" else 0.5) if options.dropout is None else options.dropout,
     )
     model = task.model_class(config, pretrained)
+    if kind in WORD_ENCODERS and pretrained is None:
+        model.get_input_embeddings().weight.data *= TEXT_WORD_SCALE if task is TEXT else WORD_SCALE
     if kind == "bow":
         set_bigrams(model.members[0].encoder, bigrams)
     return model, tokenizer, encoder

@@ -13,7 +13,7 @@ from transformers import MODEL_FOR_TEXT_ENCODING_MAPPING, AutoModel, AutoModelFo
 
 from .attention import use_own_attention
 from .configuration import TaskConfig
-from .layers import FastDropout, FastLinear, in_working_precision
+from .layers import FastDropout, FastLinear, in_working_precision, rounded_up
 
 
 class WordEncoder(nn.Module):
@@ -54,6 +54,21 @@ class ConvEncoder(WordEncoder):
     def read(self, words: Tensor, attention_mask: Tensor) -> Tensor:
         return self.filters(with_neighbours(words))
 
+    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor]:
+        if self.training or not input_ids.is_cpu or torch.compiler.is_exporting():
+            return super().forward(input_ids, attention_mask)
+        # Without dropout, a word's three terms are the same wherever it stands. The first of these words is no word.
+        distinct, places = input_ids.unique(return_inverse=True)
+        vectors = functional.pad(
+            self.embeddings(distinct), (0, 0, 1, rounded_up(len(distinct) + 1) - len(distinct) - 1)
+        )
+        places = (places + 1) * attention_mask
+        kernel = self.filters.weight.unflatten(1, (3, -1)).transpose(0, 1).flatten(0, 1)
+        terms = functional.linear(vectors, kernel, functional.pad(self.filters.bias, (0, 2 * self.state_size)))
+        windows = 3 * with_neighbours(places[..., None]) + torch.arange(3)
+        states = functional.embedding_bag(windows.flatten(0, 1), terms.view(-1, self.state_size), mode="sum")
+        return states.unflatten(0, input_ids.shape), functional.embedding(places, vectors)
+
 
 class LstmEncoder(WordEncoder):
     """A BiLSTM as two one-way layers. Mirroring each row inside its length avoids the slow packed kernels."""
@@ -66,10 +81,12 @@ class LstmEncoder(WordEncoder):
 
     def read(self, words: Tensor, attention_mask: Tensor) -> Tensor:
         rows, positions = (torch.arange(size, device=words.device) for size in words.shape[:2])
-        mirror = (attention_mask.sum(1, keepdim=True) - 1 - positions).clamp(min=0) + rows[:, None] * words.shape[1]
+        lengths = attention_mask.sum(1, keepdim=True)
+        mirror = torch.where(positions < lengths, lengths - 1 - positions, positions) + rows[:, None] * words.shape[1]
 
         def mirrored(values: Tensor) -> Tensor:
-            return values.flatten(0, 1).index_select(0, mirror.flatten()).view(values.shape)
+            flat = values.flatten(0, 1)  # the gradient of `index_copy` is far cheaper than that of `index_select`
+            return torch.empty_like(flat).index_copy_(0, mirror.flatten(), flat).view(values.shape)
 
         return torch.cat([self.rightward(words)[0], mirrored(self.leftward(mirrored(words))[0])], dim=-1)
 

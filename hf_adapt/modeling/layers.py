@@ -44,4 +44,4 @@ class FastDropout(nn.Dropout):
 
 def fast_tanh(values: Tensor) -> Tensor:
     """On some processors, `tanh` takes ten times as long as `sigmoid`."""
-    return (values + values).sigmoid().mul(2).sub_(1)
+    return torch.add(-1, (values + values).sigmoid_(), alpha=2)

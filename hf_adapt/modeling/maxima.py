@@ -69,9 +69,12 @@ class _MaxOfSums(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        total = gradient.new_zeros(ctx.shape)  # in full precision, since many gradients add up in each row
+        # It is flat because threads that add into the same rows stall each other, and in full precision because
+        # many gradients add up in each cell.
+        total, filters = gradient.new_zeros(ctx.shape.numel()), ctx.shape[1]
+        columns = torch.arange(filters, device=gradient.device)
         for runs, index, winners in ctx.groups:
-            own = gradient.index_select(0, runs)
-            for term in index.unbind(2):
-                total.scatter_add_(0, term.gather(1, winners), own)
-        return total, None, None, None, None
+            own = gradient.index_select(0, runs).flatten()
+            for term in (index * filters).unbind(2):
+                total.scatter_add_(0, term.gather(1, winners).add_(columns).flatten(), own)
+        return total.view(ctx.shape), None, None, None, None

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from .configuration import RelationConfig
 from .encoders import make_encoder
-from .layers import FastDropout, FastLinear
+from .layers import FastDropout, FastLinear, in_working_precision
 from .pooling import PairPooler
 from .relation_encoding import RelationEncoding
 from .task_model import OutputLayer, TaskModel, UnitOutput
@@ -28,8 +28,8 @@ class RelationHead(nn.Module):
     def forward(self, features: Tensor, entity_types: Tensor) -> Tensor:
         if self.training and self.dropout.p > 0:
             entity_types = entity_types * (torch.rand(entity_types.shape, device=features.device) > TYPE_DROPOUT)
-        hidden = self.hidden(torch.cat([self.dropout(features), self.types(entity_types).flatten(1)], dim=-1)).relu()
-        return self.output(hidden)
+        features, types = in_working_precision(features), in_working_precision(self.types(entity_types))
+        return self.output(self.hidden(torch.cat([self.dropout(features), types.flatten(1)], dim=-1)).relu())
 
 
 class RelationNetwork(nn.Module):

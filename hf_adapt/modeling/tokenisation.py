@@ -114,7 +114,7 @@ class Tokenisation:
 
     def unreadable_share(self, texts: Sequence[str]) -> float:
         """The share of letters that become the unknown token or fall apart into bytes, in a sample of the texts."""
-        sample = [text[:300] for text in texts[:: len(texts) // 48 + 1]]
+        sample = [text[:1000] for text in texts[:: len(texts) // 64 + 1]]
         unreadable = 0
         for text, encoding in zip(sample, self(sample), strict=True):
             lost: set[int] = set()

@@ -28,14 +28,15 @@ class AdaptationArguments(MethodOptions, TrainingArguments):
     seed: int = option(0, "Seeds the split, the initial weights, the batches and dropout.", least=0, below=2**32)
     learning_rate: float | None = option(
         None,
-        "Peak rate. Default: 0.003, or 0.0002 on bow. A Hub encoder gets 0.0001 or less, and its head ten times that.",
+        "Peak rate. Default: 0.003, 0.0045 where the default batch is 64, or 0.0002 on bow. A Hub encoder gets 0.0001 "
+        "or less, and its head ten times that.",
         least=0,
     )
     num_train_epochs: float | None = option(
         None, "Epochs of each fit. Default: 20, 10 for spans, 4 on a Hub encoder; more on little data.", least=1e-9
     )
     per_device_train_batch_size: int | None = option(
-        None, "Texts in a batch, on average. Default: 32, or 16 on a Hub encoder.", least=1
+        None, "Texts in a batch, on average. Default: 32, 64 for many short texts, or 16 on a Hub encoder.", least=1
     )
     gradient_accumulation_steps: int = option(1, "Batches in one update.", least=1)
     warmup_steps: float = option(0.06, "Steps of rising learning rate; below 1, a share of the fit.", least=0)

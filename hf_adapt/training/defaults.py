@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 from transformers.trainer_utils import IntervalStrategy, SaveStrategy
 
 from hf_adapt.methods.fit import Fit
@@ -11,16 +12,28 @@ from hf_adapt.training.sampling import Batches
 
 MIN_UPDATES = 200  # on little data, the number of epochs grows to reach this
 MAX_EPOCH_FACTOR = 3
+MANY_ROWS, SHORT_ROW = 1000, 64  # texts, and their mean tokens
 
 
-def fill_model_defaults(args: Any, config: Any) -> None:
+def fill_model_defaults(args: Any, fit: Fit) -> None:
+    config = fit.model.config
     hub = config.encoder_type == "hub"
+    doubled = args.per_device_train_batch_size is None and _suits_double_batches(args, fit)
+    args.per_device_train_batch_size = args.per_device_train_batch_size or (16 if hub else 64 if doubled else 32)
     if args.learning_rate is None:
-        from_scratch = 2e-4 if config.encoder_type == "bow" else 3e-3
+        from_scratch = 2e-4 if config.encoder_type == "bow" else 4.5e-3 if doubled else 3e-3
         args.learning_rate = 1e-4 * min(1, 384 / config.encoder_config.hidden_size) if hub else from_scratch
     if args.label_smoothing_factor is None:
         args.label_smoothing_factor = 0.1 if config.encoder_type in WORD_ENCODERS else 0.0
-    args.per_device_train_batch_size = args.per_device_train_batch_size or (16 if hub else 32)
+
+
+def _suits_double_batches(args: Any, fit: Fit) -> bool:
+    """On short texts a small model's step is mostly overhead. With enough of them, half the steps learn as much."""
+    config, encoded = fit.model.config, fit.source.encoded
+    rows = len(np.unique(encoded.rows))
+    many = rows >= MANY_ROWS * args.world_size * args.gradient_accumulation_steps
+    small = config.encoder_type in WORD_ENCODERS and not config.searches  # a search has many units in each row
+    return small and many and encoded.tokens_read() <= SHORT_ROW * rows
 
 
 def fill_schedule(args: Any, fit: Fit, batches: Batches) -> None:

@@ -71,7 +71,7 @@ class AdaptationTrainer(ResumableTrainer):
         objective = fit.objective(fit.model.feature_size, config.num_labels, args)
         self.wrapper = AdaptationModel(fit.model, objective, fit.source_model)
 
-        fill_model_defaults(args, config)
+        fill_model_defaults(args, fit)
         streams = {"source": fit.source} | ({} if fit.target is None else {"target": fit.target})
         sharding = Sharding(args.gradient_accumulation_steps, args.world_size, args.process_index)
         leader = "source" if fit.source_model is None else "target"
