@@ -87,7 +87,7 @@ def adapt(
     model, tokenizer, encoder = build(corpora, model_options)
     check_suited(parts, model.config)
     if args.target_prior is not None:
-        if corpora.target is None or not any(part.kind in ("whole method", "correction") for part in parts):
+        if corpora.target is None or not any(part.takes_prior for part in parts):
             raise ValueError("target_prior needs a target, and the method auto, label-shift or self-training.")
         read_prior(args.target_prior, model.config)
     if corpora.target_labelled and args.target_labelled_mode == "fine-tune" and is_linear(model.config):

@@ -57,7 +57,6 @@ def save_run(run: Run, baseline: Any, tokenizer: Any, data: Data) -> None:
         sides["translation"] = data.translation.validation or data.translation.train
     sample = look_at(baseline, run.model, tokenizer, {name: each for name, each in sides.items() if each is not None})
     write_text(folder / REPORT, render(run, sample))
-    logger.info(f"Report: {folder / REPORT}")
 
 
 def _is_free(path: Path) -> bool:

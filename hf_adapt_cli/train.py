@@ -2,6 +2,7 @@
 
 import argparse
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 from accelerate import PartialState
@@ -9,7 +10,9 @@ from transformers import TrainingArguments
 
 import hf_adapt
 from hf_adapt.documents.options import DocumentOptions
+from hf_adapt.messages import logger
 from hf_adapt.options import MethodOptions
+from hf_adapt.report.page import REPORT, is_report
 from hf_adapt_cli.flags import add_option_flags, given_options
 from hf_adapt_cli.reading import add_read_flags, read_options
 from hf_adapt_cli.translate import add_translator_flags, load_translator
@@ -67,3 +70,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     result = hf_adapt.adapt(method=args.method, **training_options(args))
     PartialState().print(result)
+    if is_report(report := Path(args.output_dir) / REPORT):
+        logger.info(f"Report: {report}")

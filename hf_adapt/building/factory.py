@@ -58,7 +58,8 @@ def build(corpora: Corpora, options: ModelOptions) -> tuple[Any, Any, str]:
         dropout=(0.1 if kind == "hub" else 0.5) if options.dropout is None else options.dropout,
     )
     model = task.model_class(config, pretrained)
-    if kind in WORD_ENCODERS and pretrained is None:
+    # The BiLSTM's states are small already, beside the distances to a pair.
+    if kind in WORD_ENCODERS and pretrained is None and not (task is RELATIONS and kind == "bilstm"):
         model.get_input_embeddings().weight.data *= TEXT_WORD_SCALE if task is TEXT else WORD_SCALE
     if kind == "bow":
         set_bigrams(model.members[0].encoder, bigrams)

@@ -90,7 +90,7 @@ def _uses_translation(method: str) -> bool:
 
 
 def _uses_prior(method: str) -> bool:
-    return any(part.kind in ("whole method", "correction") for part in find_parts(method))
+    return any(part.takes_prior for part in find_parts(method))
 
 
 def make_plans(

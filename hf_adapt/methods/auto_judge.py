@@ -53,7 +53,7 @@ class Judge:
             self.pass_over(name, "only the model's own guesses speak for a change in the mix of labels")
             return
         evidence = self._on_source(model) | {CONFIDENCE: float(probabilities.max(1).mean())}
-        shift = follow_mix(model, probabilities, belief.mix, taught)
+        shift = follow_mix(model, probabilities, belief.mix, belief.view, taught)
         if not (taught or shift.any()):
             self.pass_over(name, "the target's mix of labels shows no clear change")
             return

@@ -10,8 +10,10 @@ from hf_adapt.data.examples import encode_unlabelled
 from hf_adapt.data.splits import Corpora
 from hf_adapt.methods.fit import Context, Fit
 from hf_adapt.options import ModelOptions
+from hf_adapt.shift.label_mix import shifted
 
 WEIGHT = 0.6  # beside the other model's 1
+OWN_SAY = 0.25  # of a model in judging its own shift, beside the bag's 1
 
 
 def bag_view(context: Context, fit: Fit) -> tuple[Context, Fit] | None:
@@ -33,3 +35,16 @@ def with_view(probabilities: np.ndarray, view: np.ndarray) -> Any:
     scores = [np.log(each + 1e-30) for each in (probabilities, view)]
     own, other = ((centred := each - each.mean(1, keepdims=True)) / max(centred.std(), 1e-6) for each in scores)
     return np.exp(own + WEIGHT * other)
+
+
+def confirmed_shift(probabilities: np.ndarray, view: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """As much of the shift as changes guesses for the better, in the bag's view.
+
+    A network that is unsure in the target overstates a skew, and the whole shift would wipe out the rare class.
+    """
+    judged = shifted(view * probabilities**OWN_SAY)
+
+    def right(part: np.ndarray) -> float:
+        return np.take_along_axis(judged, shifted(probabilities, part).argmax(1)[:, None], 1).sum()
+
+    return max(np.linspace(0, 1, 11)[:, None] * shift, key=right)

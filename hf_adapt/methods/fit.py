@@ -85,6 +85,10 @@ class Part:
     objective: type[Objective] | None = None  # set if the part is one fit, which `AdaptationTrainer` can run alone
     encoders: tuple[str, ...] = ANY_ENCODER
 
+    @property
+    def takes_prior(self) -> bool:
+        return self.kind in ("whole method", "correction")
+
     def suits(self, encoder_type: str, classifier: str | None) -> bool:
         if encoder_type == "bow":
             encoder_type = PERCEPTRON if classifier == "perceptron" else LINEAR

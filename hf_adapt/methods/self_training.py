@@ -12,12 +12,12 @@ import numpy as np
 
 from hf_adapt.data.bags import is_linear
 from hf_adapt.data.examples import Examples
-from hf_adapt.methods.bag_view import bag_view, with_view
+from hf_adapt.methods.bag_view import bag_view, confirmed_shift, with_view
 from hf_adapt.methods.fit import FIRST, Context, Fit, Part, Train, copy_model
 from hf_adapt.methods.projections import term_scaling
 from hf_adapt.shift.estimates import beside_network, estimate_shares, estimate_span_mix, reconcile
 from hf_adapt.shift.guessing import SpanGuesser, guess_pairs, guess_texts
-from hf_adapt.shift.label_mix import OWN_GUESSES, Mix, guessed_mix, labelled_mix, shift_towards, shifted
+from hf_adapt.shift.label_mix import GIVEN, OWN_GUESSES, Mix, guessed_mix, labelled_mix, shift_towards, shifted
 from hf_adapt.shift.prior import given_mix
 from hf_adapt.shift.words import Words
 from hf_adapt.tasks import RELATIONS, SPANS, TEXT, task_of
@@ -107,13 +107,15 @@ def teach(context: Context, fit: Fit, model: Any, belief: Belief, proceed: Train
     return model
 
 
-def follow_mix(model: Any, probabilities: np.ndarray, mix: Mix, taught: bool) -> np.ndarray:
+def follow_mix(model: Any, probabilities: np.ndarray, mix: Mix, view: np.ndarray | None, taught: bool) -> np.ndarray:
     """Shift the logits of the model that gave the target these probabilities. Returns the shift.
 
     A model that was `taught` its own guesses has learned their mix already.
     """
     learned = taught and mix.basis == OWN_GUESSES
     shift = np.zeros(model.config.num_labels) if learned else shift_towards(probabilities, mix, model.config)
+    if view is not None and mix.basis != GIVEN:
+        shift = confirmed_shift(probabilities, view, shift)
     model.config.logit_shift = shift.tolist() if shift.any() else None
     return shift
 
@@ -136,28 +138,30 @@ def _every_fourth(labels: np.ndarray) -> np.ndarray:
     return held
 
 
-def _finish(context: Context, model: Any, probabilities: np.ndarray, mix: Mix, taught: bool) -> Any:
-    follow_mix(model, probabilities, mix, taught)
-    if task_of(model.config) is not SPANS:
-        for label, share in zip(model.config.labels, mix.target.tolist(), strict=True):
-            if share >= 0.05 and context.options.target_prior is None:
+def _note_mix(context: Context, config: Any, mix: Mix) -> None:
+    if task_of(config) is not SPANS and context.options.target_prior is None:
+        for label, share in zip(config.labels, mix.target.tolist(), strict=True):
+            if share >= 0.05:
                 context.measures[f"estimated target share of {label}"] = share
-    return model
 
 
 def self_training(context: Context, fit: Fit, proceed: Train) -> Any:
     if is_bag(fit.model.config):
-        model, mix = teach_bag(context, fit, proceed)
+        (model, mix), view = teach_bag(context, fit, proceed), None
     else:
         afresh = replace(fit, model=copy_model(fit.model)) if task_of(fit.model.config) is TEXT else fit
         belief = believe(context, afresh, model := proceed(fit))
-        model, mix = teach(context, afresh, model, belief, proceed), belief.mix
-    return _finish(context, model, context.predict(model, context.target), mix, taught=True)
+        model, mix, view = teach(context, afresh, model, belief, proceed), belief.mix, belief.view
+    follow_mix(model, context.predict(model, context.target), mix, view, taught=True)
+    _note_mix(context, model.config, mix)
+    return model
 
 
 def label_shift(context: Context, fit: Fit, proceed: Train) -> Any:
     belief = believe(context, fit, model := proceed(fit))
-    return _finish(context, model, belief.probabilities, belief.mix, taught=False)
+    follow_mix(model, belief.probabilities, belief.mix, belief.view, taught=False)
+    _note_mix(context, model.config, belief.mix)
+    return model
 
 
 SELF_TRAINING = Part("self-training", "correction", self_training, ("target",))

@@ -1,7 +1,6 @@
 """Text records to rows: one row and one unit for each."""
 
-from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,15 +11,7 @@ from .encoded import Encoded, Record, texts_of
 from .tokenisation import Tokenisation
 
 
-def one_unit_rows(rows: Iterable[Sequence[int]], pad_id: int, max_length: int) -> Encoded:
-    tokens, lengths = array("i"), array("q")
-    for row in rows:
-        tokens.extend(row or [pad_id])
-        lengths.append(len(row) or 1)
-    return _encoded(np.array(tokens), np.array(lengths), pad_id, max_length)
-
-
-def _encoded(tokens: np.ndarray, lengths: np.ndarray, pad_id: int, max_length: int, **per_token: Any) -> Encoded:
+def one_unit_rows(tokens: np.ndarray, lengths: np.ndarray, pad_id: int, max_length: int, **per_token: Any) -> Encoded:
     units = np.arange(len(lengths))
     return Encoded(
         tokens, lengths.cumsum() - lengths, lengths, units, units[:, None], {}, pad_id, max_length, per_token
@@ -43,7 +34,7 @@ class TextEncoding:
         firsts = np.column_stack([words.firsts, words.firsts + words.counts - closing])
         tokens, lengths = self.tokenise.rows(words.ids, firsts, np.column_stack([opening, closing]))
         tokens = np.insert(tokens, lengths.cumsum()[lengths == 0], self.tokenise.pad_id)
-        return _encoded(tokens, lengths.clip(1), self.tokenise.pad_id, size)
+        return one_unit_rows(tokens, lengths.clip(1), self.tokenise.pad_id, size)
 
     def _count(self, records: Sequence[Record], name: str, first_row: int) -> Encoded:
         counted = [index for index, record in enumerate(records) if record.get("terms") is not None]
@@ -57,7 +48,7 @@ class TextEncoding:
         # Each row starts with a padding term, so that none is empty.
         starts = rows.searchsorted(numbers)
         terms, counts = np.insert(terms.astype(np.int32), starts, 0), np.insert(counts, starts, 0)
-        encoded = _encoded(terms, np.diff(starts, append=len(rows)) + 1, 0, self.config.vocab_size, counts=counts)
+        encoded = one_unit_rows(terms, np.diff(starts, append=len(rows)) + 1, 0, self.config.vocab_size, counts=counts)
         return replace(encoded, pad_multiple=32)  # padding costs less here than another batch
 
     def _with_counted(

@@ -20,8 +20,11 @@ def surest_guesses(probabilities: np.ndarray, shares: np.ndarray, fraction: floa
     """The chosen units and their labels, after shifting each class's scores until it wins its share of the units."""
     scores = np.log(probabilities + 1e-30)
     for _ in range(10):
+        earlier = np.full(len(scores), -np.inf, scores.dtype)  # the best of the classes before one, and after it
+        later = np.maximum.accumulate(np.vstack([earlier, scores.T[:0:-1]]))[::-1]
         for label, share in enumerate(shares):
-            scores[:, label] -= np.quantile(scores[:, label] - np.delete(scores, label, axis=1).max(1), 1 - share)
+            scores[:, label] -= np.quantile(scores[:, label] - np.maximum(earlier, later[label]), 1 - share)
+            earlier = np.maximum(earlier, scores[:, label])
     guesses, margins = scores.argmax(1), np.diff(np.sort(scores)[:, -2:]).ravel()
     surest = np.argsort(-margins, kind="stable")
     by_label = [surest[guesses[surest] == label] for label in range(len(shares))]
@@ -40,7 +43,7 @@ def guess_pairs(target: Examples, probabilities: np.ndarray, mix: Mix, config: A
     kinds = [(entities[i][a].get("label"), entities[i][b].get("label")) for i, a, b in target.encoded.keys.tolist()]
     shares = mix.target if mix.basis == GIVEN else None
     if len(set(kinds)) > 1:
-        probabilities = shifted(probabilities * _mean_of_kind(probabilities, _number(kinds)), np.zeros(1))
+        probabilities = shifted(probabilities * _mean_of_kind(probabilities, _number(kinds)))
     if shares is None:
         if (negative := config.negative_id) is not None:  # it would win most votes
             offset = rate_offset(probabilities, negative, config.threshold, 1 - mix.target[negative])
@@ -68,7 +71,7 @@ class SpanGuesser:
         taught = probabilities + 1e-30
         best = by_class(taught, config)[0][:, 1:].max(1)
         taught[:, config.negative_id] = best * np.exp((high - scores).clip(-20, 20))
-        found = find_spans(shifted(taught, np.zeros(1)), self.target.encoded.keys, config, None)
+        found = find_spans(shifted(taught), self.target.encoded.keys, config, None)
         names, ids = np.array(config.span_types)[found.types].tolist(), config.label2id
         sizes = found.stops - found.firsts
         tags = np.where(scores > low, -1, config.negative_id)

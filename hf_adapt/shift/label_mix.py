@@ -65,7 +65,8 @@ def rate_offset(probabilities: np.ndarray, negative: int, threshold: float | Non
     return float(np.quantile(np.log(room.clip(1e-12) / probabilities[:, negative].clip(1e-12)), 1 - rate).clip(-12, 12))
 
 
-def shifted(probabilities: np.ndarray, shift: np.ndarray) -> np.ndarray:
+def shifted(probabilities: np.ndarray, shift: np.ndarray | float = 0.0) -> np.ndarray:
+    """With `shift` added to the logits, and each row scaled to add up to 1."""
     scaled = probabilities * np.exp(shift).astype(np.float32) + 1e-30
     return scaled / scaled.sum(1, keepdims=True)
 

@@ -1,7 +1,6 @@
 """`AdaptationTrainer` runs one fit."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from copy import copy
@@ -9,9 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.utils.data import DataLoader
 from transformers import EvalPrediction, PrinterCallback, ProgressCallback, TrainingArguments, set_seed
 from transformers.trainer_utils import PredictionOutput, SaveStrategy, TrainOutput
 
@@ -26,20 +22,19 @@ from hf_adapt.training.calibration import calibrate, forget_calibration
 from hf_adapt.training.collapse import MIN_STEPS, CollapseError, check_finite, find_collapse
 from hf_adapt.training.defaults import fill_model_defaults, fill_schedule
 from hf_adapt.training.memory import reusing_memory
-from hf_adapt.training.optimizer import clip_gradients, make_optimizer
 from hf_adapt.training.progress import Progress
-from hf_adapt.training.resumable import ResumableTrainer
 from hf_adapt.training.sampling import Batches, Sharding
 from hf_adapt.training.selection import Selection
 from hf_adapt.training.single_fit import as_adaptation_arguments, make_examples, single_fit, tokenizer_of
 from hf_adapt.training.stock import StockClassifier, as_trainer_gives
+from hf_adapt.training.updates import UpdatingTrainer
 from hf_adapt.training.validation import agreed, score_logits
 from hf_adapt.training.wrapper import AdaptationModel
 
 MUCH_MEMORY = 50_000_000  # parameters
 
 
-class AdaptationTrainer(ResumableTrainer):
+class AdaptationTrainer(UpdatingTrainer):
     """A `Trainer` that pairs source batches with target batches and minimises a method's named losses.
 
     `model` comes from `hf_adapt.build_model`, or is a stock sequence or token classifier. It is trained in place and
@@ -84,8 +79,6 @@ class AdaptationTrainer(ResumableTrainer):
         texts = len(np.unique(fit.validation.encoded.keys[:, 0])) if fit.validation and is_f1 else None
         self.selection = Selection(args.patience, start, texts)
         self.warnings: list[str] = []
-        self.loss_sums: dict[str, Tensor] = {}
-        self.loss_steps: Counter[str] = Counter()
 
         # Trainer's own pushing would make a public repo and upload the whole output folder.
         self.pushes, args.push_to_hub = args.push_to_hub, False
@@ -157,71 +150,6 @@ class AdaptationTrainer(ResumableTrainer):
             if finding:
                 self.warnings.append(f"The {self.fit.name} fit learned little: {finding}.")
                 logger.warning(self.warnings[-1])
-
-    # One update
-
-    def get_train_dataloader(self) -> DataLoader:
-        return DataLoader(self.batches)  # Trainer takes the epoch's length from it; `get_batch_samples` has the data
-
-    def get_batch_samples(self, epoch_iterator: Any, num_batches: int, device: Any) -> tuple[list, None]:
-        first = self.state.global_step * self.args.gradient_accumulation_steps
-        return [self.batches[first + index] | {"index": first + index} for index in range(num_batches)], None
-
-    def training_step(self, model: Any, inputs: dict[str, Any], num_items_in_batch: Any = None) -> Tensor:
-        # Seeding each batch makes dropout exact after a resume, and different in each process.
-        sequence = np.random.SeedSequence([self.args.seed, inputs["index"], self.args.process_index])
-        seed = int(sequence.generate_state(1)[0])
-        if self.args.device.type == "cpu":
-            torch.default_generator.manual_seed(seed)
-        else:
-            torch.manual_seed(seed)
-            inputs = self._prepare_inputs(inputs)
-        loss = self.compute_loss(model, inputs)
-        self.accelerator.backward(loss)
-        if self.accelerator.sync_gradients:
-            self.wrapper.objective.after_update(lambda values: self.accelerator.reduce(values, "sum"))
-        return loss.detach()
-
-    def compute_loss(self, model: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Tensor:
-        progress = self.state.global_step / max(1, self.state.max_steps)
-        losses = model(inputs["phase"], progress, inputs.get("source"), inputs.get("target"))
-        for name, loss in losses.items():
-            self.loss_sums[name] = self.loss_sums.get(name, 0) + loss.detach()
-            self.loss_steps[name] += 1
-        # The losses are shares of the global mean, to be added up; DDP will divide by the number of processes.
-        return sum(losses.values()) * self.args.world_size
-
-    def create_optimizer(self, model: Any = None) -> Any:
-        if self.optimizer is None:
-            dense_class, settings = self.get_optimizer_cls_and_kwargs(self.args, self.wrapper)
-            self.optimizer: Any = make_optimizer(
-                self.task_model, self.wrapper.objective, self.args, dense_class, settings
-            )
-            # accelerate's wrapper costs a millisecond a step, and only fp16's loss scaling needs it.
-            self.optimizer._is_accelerate_prepared = self.accelerator.scaler is None
-        return self.optimizer
-
-    def _clip_grad_norm(self, model: Any) -> Tensor:
-        self.accelerator.unscale_gradients()
-        parameters = [parameter for group in self.optimizer.param_groups for parameter in group["params"]]
-        return clip_gradients(parameters, self.args.max_grad_norm)
-
-    def _get_grad_norm(self, model: Any, grad_norm: Any = None) -> Tensor:
-        return self._clip_grad_norm(model) if grad_norm is None else grad_norm
-
-    def floating_point_ops(self, inputs: Any) -> int:
-        return 0
-
-    # Logging, scoring and saving
-
-    def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
-        if "loss" in logs or "train_loss" in logs:
-            for name, total in self.loss_sums.items():
-                steps = self.loss_steps[name] / self.args.gradient_accumulation_steps
-                logs[f"loss_{name}"] = self.accelerator.reduce(total, "sum").item() / steps
-                check_finite(self.fit.name, {f"{name} loss": logs[f"loss_{name}"]})
-            self.loss_sums, self.loss_steps = {}, Counter()
-        super().log(logs, start_time)
 
     def evaluate(self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval") -> dict:
         examples = self.fit.validation

@@ -83,7 +83,10 @@ def _project(original: Record, text: str, places: dict[Range, Range]) -> Transla
     }
     # `tokens` would describe the old text.
     record = {key: moved.get(key, value) if value else value for key, value in original.items() if key != "tokens"}
-    return Translation(original, record, list(entities))
+    translation = Translation(original, record, list(entities))
+    if not translation.complete:  # what was lost is still in the text, and must not be taught as unmarked
+        record["exhaustive"] = False
+    return translation
 
 
 def translate_records(

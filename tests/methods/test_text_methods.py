@@ -24,8 +24,18 @@ def test_self_training_learns_the_targets_own_cues_whatever_its_mix_of_labels(tm
     }
     options = {"max_steps": 100, "per_device_train_batch_size": 32, "save_strategy": "no", **data}
     plain, adapted = (train(tmp_path / name, "text", name, encoder, **options) for name in ("source-only", method))
-    score = "macro_f1" if encoder == "bow" else "accuracy"  # a network may overstate a skew, at the rare class's cost
-    assert adapted.scores["target test set"][score] > plain.scores["target test set"][score] + 0.03
+    assert adapted.scores["target test set"]["macro_f1"] > plain.scores["target test set"]["macro_f1"] + 0.03
+
+
+@pytest.mark.parametrize("seed", [0, 3])
+def test_an_unsure_network_is_not_shifted_past_the_targets_skew(tmp_path, seed):
+    data = {"source": list(reviews(400, "book", 0)), "target": list(reviews(400, "pan", 1, 0.2))}
+    options = {"max_steps": 100, "per_device_train_batch_size": 32, "save_strategy": "no", "seed": seed, **data}
+    plain, adapted = (
+        train(tmp_path / name, "text", name, test=list(reviews(300, "pan", 2, 0.2)), **options).scores
+        for name in ("source-only", "auto")
+    )
+    assert adapted["target test set"]["accuracy"] > plain["target test set"]["accuracy"] - 0.01
 
 
 def test_the_estimate_of_the_targets_mix_undoes_the_models_bias():

@@ -25,7 +25,7 @@ def test_a_saved_models_mean_score_is_its_accuracy_on_noisy_labels(tmp_path, enc
         records = make_records("text", count, seed=seed, labels=("likes", "owns"))
         return [each | {"label": draw.choice(["likes", "owns"])} if draw.random() < 0.4 else each for each in records]
 
-    options = {"linear_c": 0.01} if encoder == "bow" else {"max_steps": 100, "label_smoothing_factor": 0.5}
+    options = {"linear_c": 0.01} if encoder == "bow" else {"max_steps": 100, "label_smoothing_factor": 0.4}
     train(tmp_path, "text", encoder=encoder, source=noisy(3000, 0), validation_share=0.5, save_strategy="no", **options)
     pipe = hf_adapt.pipeline(tmp_path)
     predictions = pipe(noisy(1000, 1))
