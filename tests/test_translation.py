@@ -84,6 +84,7 @@ def test_links_follow_reordered_entities_and_go_with_lost_ones():
         "spans": [{"start": 9, "end": 11, "arguments": [{"entity": 1, "role": "org"}]}],
         "id": 0,
         "document": "d",
+        "exhaustive": False,
     }
     assert (translation.entity_origins, translation.lost("relations"), original) == ([1, 2], 1, before)
 

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 import torch
+from scipy import sparse
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, trainers
 
 from dataset_scripts import DataError, Record
@@ -27,19 +29,20 @@ def _tokenizer(vocabulary: dict[str, int]) -> Tokenizer:
     return tokenizer
 
 
-def _document_frequencies(texts: Sequence[str]) -> dict[str, int]:
+def _document_frequencies(texts: Sequence[str], least: int) -> dict[str, int]:
+    """Of the words and bigrams that stand in at least `least` of the texts."""
     tokenizer = _tokenizer({})
     trainer = trainers.WordLevelTrainer(vocab_size=10**7, special_tokens=SPECIAL_TOKENS, show_progress=False)
-    tokenizer.train_from_iterator(texts, trainer)
+    spaced = list(dict.fromkeys(chain.from_iterable(map(str.split, texts, repeat(" ")))))
+    tokenizer.train_from_iterator((" ".join(spaced[i : i + 256]) for i in range(0, len(spaced), 256)), trainer)
     found = Tokenisation(wrap(tokenizer)).flat(texts, offsets=False)
     words, documents = found.ids.astype(np.int64), np.arange(len(texts)).repeat(found.counts)
-    size = tokenizer.get_vocab_size()
-    adjacent = (documents[:-1] == documents[1:]) & (words[:-1] >= FIRST_TERM) & (words[1:] >= FIRST_TERM)
-    real = words >= FIRST_TERM
+    size, real = tokenizer.get_vocab_size(), words >= FIRST_TERM
+    adjacent = (documents[:-1] == documents[1:]) & real[:-1] & real[1:]
     keys, terms = np.unique(np.append(words[real], (words[:-1] * size + words[1:])[adjacent]), return_inverse=True)
-    cells = np.unique(np.append(documents[real], documents[1:][adjacent]) * len(keys) + terms)
-    counts = np.bincount(cells % max(len(keys), 1))
-    frequent = np.argsort(-counts, kind="stable")[: 2 * MAX_TERMS]
+    cells = np.append(documents[real], documents[1:][adjacent]), terms
+    counts = np.bincount(sparse.csr_array((np.ones(len(terms), bool), cells), (len(texts), len(keys))).indices)
+    frequent = np.argsort(-counts, kind="stable")[: min(2 * MAX_TERMS, (counts >= least).sum())]
     names: Any = tokenizer.id_to_token
     return {
         names(key) if key < size else f"{names(key // size)}_{names(key % size)}": count
@@ -51,9 +54,9 @@ def learn_terms(records: Sequence[Record]) -> tuple[Any, list[tuple[int, int]]]:
     """A tokenizer that lists every term, and the sorted (key, id) of the bigrams among them."""
     # A text that is repeated counts once, or a duplicated row would publish its rare words.
     texts = list(dict.fromkeys(record["text"] for record in records if "terms" not in record))
-    frequencies = Counter(_document_frequencies(texts) if texts else {})
-    for record in records:
-        frequencies.update(set(record.get("terms", ())))
+    frequencies = Counter(chain.from_iterable(set(record["terms"]) for record in records if "terms" in record))
+    if texts:
+        frequencies.update(_document_frequencies(texts, 1 if frequencies else MIN_DOCUMENTS))
     kept = [term for term, count in frequencies.items() if count >= MIN_DOCUMENTS and term not in SPECIAL_TOKENS]
     if not kept:
         raise DataError(f"No word stands in {MIN_DOCUMENTS} different texts. Add data, or use a Hub encoder.")

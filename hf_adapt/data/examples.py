@@ -81,16 +81,17 @@ def encode_labelled(model: Any, tokenizer: Any, records: Sequence[Record], name:
 def _look_up_labels(config: Any, keys: np.ndarray, records: Sequence[Record], name: str) -> np.ndarray:
     ids = {label: index for index, label in enumerate(config.labels)}
     answers = task_of(config).answers
-    given: dict[tuple[int, ...], set[int]] = {}
+    given: dict[tuple[int, ...], tuple[int, ...]] = {}  # a set for each would keep the garbage collector busy
     for index, record in enumerate(records):
         for place, label in answers(record):
             if label is None:
                 unit = f"the pair {place}" if place else "the text"
                 raise DataError(f'The {name}, record {index + 1}: {unit} has no "label". Label or remove it.')
-            given.setdefault((index, *place), set()).add(ids.get(label, len(ids)))
+            key, number = (index, *place), ids.get(label, len(ids))
+            given[key] = tuple(sorted({*given[key], number})) if key in given else (number,)
     width = max(map(len, given.values()), default=1)
-    padding, unlisted = [NO_LABEL] * width, [config.negative_id]
-    return np.array([(sorted(given.get(tuple(key), unlisted)) + padding)[:width] for key in keys.tolist()])
+    padding, unlisted = (NO_LABEL,) * width, (config.negative_id,)
+    return np.array([(given.get(key, unlisted) + padding)[:width] for key in zip(*keys.T.tolist(), strict=True)])
 
 
 def _encode(model: Any, tokenizer: Any, records: Sequence[Record], name: str, **options: Any) -> Examples:

@@ -27,7 +27,7 @@ class FastLinear(nn.Linear):
             return super().forward(values)
         rows = in_working_precision(values).flatten(0, -2)
         padded = functional.pad(rows, (0, 0, 0, rounded_up(len(rows)) - len(rows)))
-        return super().forward(padded)[: len(rows)].view(*values.shape[:-1], -1)
+        return super().forward(padded)[: len(rows)].unflatten(0, values.shape[:-1])
 
 
 class FastDropout(nn.Dropout):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, count, islice
+from itertools import chain, count, islice, repeat
 from typing import Any
 
 import numpy as np
@@ -29,8 +29,8 @@ class Tokens:
         return self.counts.cumsum() - self.counts
 
 
-def _sizes(texts: Sequence[str]) -> np.ndarray:
-    return np.fromiter(map(len, texts), int, len(texts))
+def _sizes(items: Sequence[Any]) -> np.ndarray:
+    return np.fromiter(map(len, items), int, len(items))
 
 
 def _reads_by_word(backend: Any) -> bool:
@@ -77,10 +77,13 @@ class Tokenisation:
         return np.append(ids, edges)[ranges(firsts.ravel(), sizes.ravel())], sizes.sum(1)
 
     def _whole(self, texts: Sequence[str], offsets: bool) -> Tokens:
-        pieces = [(each.ids, each.offsets if offsets else ()) for each in self(texts, offsets)]
-        ids = np.fromiter(chain.from_iterable(ids for ids, _ in pieces), np.int32)
-        places = np.fromiter(chain.from_iterable(chain.from_iterable(each for _, each in pieces)), int).reshape(-1, 2)
-        return Tokens(ids, np.array([len(ids) for ids, _ in pieces], int), places if offsets else None)
+        encodings = list(self(texts, offsets))
+        ids = np.fromiter(chain.from_iterable(each.ids for each in encodings), np.int32)
+        if not offsets:
+            return Tokens(ids, _sizes(encodings), None)
+        # Tuples that are kept would set off the garbage collector.
+        places = np.fromiter(chain.from_iterable(chain.from_iterable(each.offsets for each in encodings)), int)
+        return Tokens(ids, _sizes(encodings), places.reshape(-1, 2))
 
     def _forget(self) -> None:
         self.numbers: dict[str, int] = defaultdict(count().__next__)  # of the known words
@@ -90,8 +93,8 @@ class Tokenisation:
     def _by_word(self, texts: Sequence[str], offsets: bool) -> Tokens:
         if len(self.sizes) + len(self.known.ids) > MAX_KNOWN:
             self._forget()
-        words = " ".join(texts).split(" ")
-        numbers = np.fromiter(map(self.numbers.__getitem__, words), int, len(words))
+        words = chain.from_iterable(map(str.split, texts, repeat(" ")))
+        numbers = np.fromiter(map(self.numbers.__getitem__, words), int)
         if new := list(islice(self.numbers, len(self.sizes), None)):
             self._learn(new)
         word_counts, spaced, text_sizes = self.known.counts[numbers], self.sizes[numbers] + 1, _sizes(texts) + 1

@@ -23,8 +23,13 @@ def test_self_training_learns_the_targets_own_cues_whatever_its_mix_of_labels(tm
         "test": list(reviews(300, "pan", 2, positive)),
     }
     options = {"max_steps": 100, "per_device_train_batch_size": 32, "save_strategy": "no", **data}
-    plain, adapted = (train(tmp_path / name, "text", name, encoder, **options) for name in ("source-only", method))
-    assert adapted.scores["target test set"]["macro_f1"] > plain.scores["target test set"]["macro_f1"] + 0.03
+
+    def score(name):  # a network's estimate of the mix is far out on some seeds
+        seeds = range(1 if encoder == "bow" else 3)
+        runs = (train(tmp_path / f"{name}{seed}", "text", name, encoder, seed=seed, **options) for seed in seeds)
+        return np.mean([run.scores["target test set"]["macro_f1"] for run in runs])
+
+    assert score(method) > score("source-only") + 0.03
 
 
 @pytest.mark.parametrize("seed", [0, 3])

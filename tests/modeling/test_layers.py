@@ -6,7 +6,8 @@ from torch import nn
 
 from hf_adapt import RelationConfig
 from hf_adapt.modeling.encoders import ConvEncoder, LstmEncoder
-from hf_adapt.modeling.layers import FastDropout
+from hf_adapt.modeling.layers import FastDropout, FastLinear
+from hf_adapt.modeling.maxima import max_of_sums, max_of_tokens
 from hf_adapt.modeling.pooling import PairPooler
 
 LENGTHS = torch.tensor([9, 5])
@@ -18,12 +19,15 @@ def config(kind):
     return RelationConfig(encoder_type=kind, vocab_size=20, embedding_size=4, hidden_size=6, max_distance=3, dropout=0)
 
 
-def test_the_convolution_is_conv1d_on_each_text_alone():
-    encoder = ConvEncoder(config("cnn"))
+@pytest.mark.parametrize("training", [True, False])
+def test_the_convolution_is_conv1d_on_each_text_alone(training):
+    encoder = ConvEncoder(config("cnn")).train(training)
     ids = torch.randint(20, (2, 9))
     kernel = encoder.filters.weight.view(6, 3, 4).transpose(1, 2)
     expected = nn.functional.conv1d(encoder.embeddings(ids[1, :5]).T, kernel, encoder.filters.bias, padding=1).T
-    torch.testing.assert_close(encoder(ids, MASK)[0][1, :5], expected)
+    states, words = encoder(ids, MASK)
+    torch.testing.assert_close(states[1, :5], expected)
+    torch.testing.assert_close(words, encoder.embeddings(ids) * MASK[..., None])
 
 
 def test_the_lstm_is_a_bidirectional_lstm_on_each_text_alone():
@@ -62,9 +66,35 @@ def test_pair_pooling_equals_a_loop_over_pairs_in_value_and_gradient(kind):
     torch.testing.assert_close(*(torch.autograd.grad(output, inputs, direction) for output in (actual, expected)))
 
 
-def test_dropout_drops_its_share_and_keeps_the_mean():
+@pytest.mark.parametrize("longest", [1, 7, 300])
+def test_the_maximum_of_runs_of_any_sizes_equals_a_loop_in_value_and_gradient(longest):
+    torch.manual_seed(longest)
+    table, terms = torch.randn(500, 64, requires_grad=True), torch.randint(500, (1000, 3))
+    firsts = torch.randint(1000 - longest, (200,))
+    lasts = firsts + torch.randint(longest, (200,))
+    actual = max_of_sums(table, terms, firsts, lasts, longest)
+    expected = torch.stack([table[terms[a : b + 1]].sum(1).amax(0) for a, b in zip(firsts, lasts, strict=True)])
+    torch.testing.assert_close(actual, expected)
+    direction = torch.randn_like(actual)
+    torch.testing.assert_close(*(torch.autograd.grad(output, table, direction) for output in (actual, expected)))
+
+
+def test_the_maximum_of_tokens_ignores_padding():
+    states = torch.randn(2, 9, 6) + 50 * (1 - MASK[..., None])
+    torch.testing.assert_close(max_of_tokens(states, MASK), torch.stack([states[0].amax(0), states[1, :5].amax(0)]))
+
+
+@pytest.mark.parametrize("shape", [(0, 5), (37, 5), (3, 23, 5)])
+def test_a_padded_linear_layer_gives_the_plain_ones_rows(shape):
+    layer, values = FastLinear(5, 3), torch.randn(shape)
+    with torch.autocast("cpu", torch.bfloat16):
+        torch.testing.assert_close(layer(values), nn.Linear.forward(layer, values))
+
+
+@pytest.mark.parametrize("share", [0.25, 0.3])
+def test_dropout_drops_its_share_and_keeps_the_mean(share):
     torch.manual_seed(0)
-    dropped = FastDropout(0.3)(torch.ones(100_001))
-    assert (dropped == 0).float().mean() == pytest.approx(0.3, abs=0.01)
+    dropped = FastDropout(share)(torch.ones(400_001))
+    assert (dropped == 0).float().mean() == pytest.approx(share, abs=0.002)
     assert dropped.mean() == pytest.approx(1, abs=0.01)
-    assert FastDropout(0.3).eval()(torch.ones(99)).all()
+    assert FastDropout(share).eval()(torch.ones(99)).all()
