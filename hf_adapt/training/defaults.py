@@ -28,12 +28,16 @@ def fill_model_defaults(args: Any, fit: Fit) -> None:
 
 
 def _suits_double_batches(args: Any, fit: Fit) -> bool:
-    """On short texts a small model's step is mostly overhead. With enough of them, half the steps learn as much."""
+    """On short texts a small model's step is mostly overhead, and with enough of them, half the steps learn as much.
+
+    That does not hold for frozen vectors, which lose up to a point across languages.
+    """
     config, encoded = fit.model.config, fit.source.encoded
+    if config.encoder_type not in WORD_ENCODERS or config.freeze_embeddings or config.searches:
+        return False
     rows = len(np.unique(encoded.rows))
     many = rows >= MANY_ROWS * args.world_size * args.gradient_accumulation_steps
-    small = config.encoder_type in WORD_ENCODERS and not config.searches  # a search has many units in each row
-    return small and many and encoded.tokens_read() <= SHORT_ROW * rows
+    return many and encoded.tokens_read() <= SHORT_ROW * rows
 
 
 def fill_schedule(args: Any, fit: Fit, batches: Batches) -> None:
