@@ -114,7 +114,8 @@ def races(folder: Path) -> dict[str, Race]:
             partial(pairs.predict_network, kind=kind),
         )
         options = {"encoder": kind, "embedding_size": pairs.WORD_SIZE, "num_train_epochs": epochs}
-        found[f"relations-{kind}"] = Race("relations", train, test, {"plain": plain}, options, both, True)
+        larger = {"hf_adapt, batches of 64": {"per_device_train_batch_size": 64, "learning_rate": 6e-3}}
+        found[f"relations-{kind}"] = Race("relations", train, test, {"plain": plain}, options, both | larger, True)
     train10, test10 = (records(f"semeval2010:{split}", folder) for split in ("train", "test"))
     options = {"encoder": "cnn", "embedding_size": pairs.WORD_SIZE, "num_train_epochs": 3}
     plain = partial(pairs.train_network, kind="cnn", epochs=3), partial(pairs.predict_network, kind="cnn")

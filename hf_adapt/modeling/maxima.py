@@ -54,27 +54,27 @@ class _MaxOfSums(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, table: Tensor, terms: Tensor, firsts: Tensor, lasts: Tensor, longest: int) -> Tensor:
         sizes, order = (lasts + 1 - firsts).sort()
+        places = _places(firsts[order], lasts[order], longest)
         groups = _groups(sizes.tolist(), table.shape[1]) if table.is_cpu else [(slice(None), longest)]
-        maxima = table.new_empty(len(firsts), table.shape[1], dtype=torch.float32)
-        ctx.groups, ctx.shape = [], table.shape
+        pooled = []
         for group, width in groups:
-            runs = order[group]
-            index = terms.index_select(0, _places(firsts[runs], lasts[runs], width).flatten())
+            index = terms.index_select(0, places[group, :width].flatten())
             sums = functional.embedding_bag(index, table.detach(), mode="sum")
-            values, winners = _max_with_places(sums.view(len(runs), width, -1))
-            maxima.index_copy_(0, runs, values.float())
-            if ctx.needs_input_grad[0]:
-                ctx.groups.append((runs, index.view(len(runs), width, -1), winners))
-        return maxima
+            pooled.insert(0, _max_with_places(sums.view(-1, width, table.shape[1])))
+        maxima, winners = zip(*pooled, strict=True)
+        if ctx.needs_input_grad[0]:
+            ctx.shape = table.shape
+            ctx.save_for_backward(terms, order, torch.cat(winners).add_(places[:, :1]))
+        return torch.cat(maxima).index_select(0, order.argsort()).float()
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         # It is flat because threads that add into the same rows stall each other, and in full precision because
         # many gradients add up in each cell.
         total, filters = gradient.new_zeros(ctx.shape.numel()), ctx.shape[1]
-        columns = torch.arange(filters, device=gradient.device)
-        for runs, index, winners in ctx.groups:
-            own = gradient.index_select(0, runs).flatten()
-            for term in (index * filters).unbind(2):
-                total.scatter_add_(0, term.gather(1, winners).add_(columns).flatten(), own)
+        terms, order, winners = ctx.saved_tensors
+        columns, gradient = torch.arange(filters, device=order.device), gradient.index_select(0, order).flatten()
+        for starts in (terms * filters).T.contiguous():
+            cells = starts.index_select(0, winners.flatten()).view_as(winners).add_(columns)
+            total.scatter_add_(0, cells.flatten(), gradient)
         return total.view(ctx.shape), None, None, None, None

@@ -28,7 +28,7 @@ class AdaptationArguments(MethodOptions, TrainingArguments):
     seed: int = option(0, "Seeds the split, the initial weights, the batches and dropout.", least=0, below=2**32)
     learning_rate: float | None = option(
         None,
-        "Peak rate. Default: 0.003, 0.0045 where the default batch is 64, or 0.0002 on bow. A Hub encoder gets 0.0001 "
+        "Peak rate. Default: 0.003, 0.009 where the default batch is 64, or 0.0002 on bow. A Hub encoder gets 0.0001 "
         "or less, and its head ten times that.",
         least=0,
     )

@@ -7,7 +7,7 @@ import numpy as np
 from transformers.trainer_utils import IntervalStrategy, SaveStrategy
 
 from hf_adapt.methods.fit import Fit
-from hf_adapt.modeling.configuration import WORD_ENCODERS, SpanConfig
+from hf_adapt.modeling.configuration import WORD_ENCODERS, SpanConfig, TextConfig
 from hf_adapt.training.sampling import Batches
 
 MIN_UPDATES = 200  # on little data, the number of epochs grows to reach this
@@ -21,7 +21,7 @@ def fill_model_defaults(args: Any, fit: Fit) -> None:
     doubled = args.per_device_train_batch_size is None and _suits_double_batches(args, fit)
     args.per_device_train_batch_size = args.per_device_train_batch_size or (16 if hub else 64 if doubled else 32)
     if args.learning_rate is None:
-        from_scratch = 2e-4 if config.encoder_type == "bow" else 4.5e-3 if doubled else 3e-3
+        from_scratch = 2e-4 if config.encoder_type == "bow" else 9e-3 if doubled else 3e-3
         args.learning_rate = 1e-4 * min(1, 384 / config.encoder_config.hidden_size) if hub else from_scratch
     if args.label_smoothing_factor is None:
         args.label_smoothing_factor = 0.1 if config.encoder_type in WORD_ENCODERS else 0.0
@@ -30,10 +30,11 @@ def fill_model_defaults(args: Any, fit: Fit) -> None:
 def _suits_double_batches(args: Any, fit: Fit) -> bool:
     """On short texts a small model's step is mostly overhead, and with enough of them, half the steps learn as much.
 
-    That does not hold for frozen vectors, which lose up to a point across languages.
+    That holds only for a text classifier that learns its word vectors. The others lose up to two points.
     """
     config, encoded = fit.model.config, fit.source.encoded
-    if config.encoder_type not in WORD_ENCODERS or config.freeze_embeddings or config.searches:
+    learns_words = config.encoder_type in WORD_ENCODERS and not config.freeze_embeddings
+    if not (isinstance(config, TextConfig) and learns_words and fit.target is None):
         return False
     rows = len(np.unique(encoded.rows))
     many = rows >= MANY_ROWS * args.world_size * args.gradient_accumulation_steps

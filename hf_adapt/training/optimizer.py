@@ -92,6 +92,8 @@ def clip_gradients(parameters: list[Tensor], max_norm: float) -> Tensor:
         elif parameter.grad is not None:
             gradients.append(parameter.grad)
     norm = torch.nn.utils.get_total_norm(gradients, foreach=True)
-    if max_norm > 0 and not (norm.is_cpu and norm < max_norm):  # on a GPU, looking would wait for it
+    if max_norm > 0 and not norm.is_cpu:  # looking at the norm would wait for the GPU
         torch._foreach_mul_(gradients, (max_norm / (norm + 1e-6)).clamp(max=1))
+    elif 0 < max_norm < float(norm):
+        torch._foreach_mul_(gradients, max_norm / (float(norm) + 1e-6))
     return norm

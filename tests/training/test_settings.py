@@ -26,8 +26,10 @@ def test_row_adam_takes_the_steps_of_sparse_adam(sparse):
 @pytest.mark.parametrize(
     ("task", "count", "repeats", "given", "expected"),
     [
-        ("text", 1200, 1, {}, (64, 0.0045)),
-        ("relations", 1200, 1, {"learning_rate": 0.01}, (64, 0.01)),
+        ("text", 1200, 1, {}, (64, 0.009)),
+        ("text", 1200, 1, {"learning_rate": 0.01}, (64, 0.01)),
+        ("text", 1200, 1, {"freeze_embeddings": True}, (32, 0.003)),
+        ("relations", 1200, 1, {}, (32, 0.003)),
         ("text", 1200, 1, {"per_device_train_batch_size": 64}, (64, 0.003)),
         ("text", 900, 1, {}, (32, 0.003)),
         ("text", 1200, 20, {}, (32, 0.003)),
