@@ -37,6 +37,7 @@ OWN_FILES = (
 
 def save_checkpoint(model: Any, tokenizer: Any, folder: Path, texts: Mapping[str, str] | None = None) -> None:
     """Write the model, with any further `texts` by file name. An earlier model stays until the new one is written."""
+    refuse_replacing_code(folder)
     staging = folder / STAGING
     shutil.rmtree(staging, ignore_errors=True)
     try:
@@ -56,6 +57,16 @@ def save_checkpoint(model: Any, tokenizer: Any, folder: Path, texts: Mapping[str
         shutil.rmtree(staging, ignore_errors=True)
     if RUN_FILE not in (texts or ()) and (folder / RUN_FILE).exists():
         logger.warning(f"{RUN_FILE} and {CARD} in {folder} describe an earlier model. Remove them before you push.")
+
+
+def refuse_replacing_code(folder: Path) -> None:
+    """A checkpoint's code has names, such as inference.py, that a user's own scripts may have too."""
+    with suppress(OSError, ValueError):
+        if str(json.loads((folder / CONFIG).read_bytes()).get("model_type")).startswith("hf_adapt"):
+            return
+    for ours in CODE:
+        if (theirs := folder / ours.name).is_file() and theirs.read_bytes() != ours.read_bytes():
+            raise FileExistsError(f"Saving a model would replace {theirs}. Move that file, or choose another folder.")
 
 
 def baseline_of(name: Any) -> Path | None:

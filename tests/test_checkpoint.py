@@ -153,3 +153,12 @@ def test_saving_over_a_run_warns_that_its_scores_are_left_behind(trained, tmp_pa
     for place, warns in [(tmp_path / "new", False), (folder, True)]:
         save_checkpoint(*loaded, place)
         assert ("describe an earlier model" in capsys.readouterr().err) == warns
+
+
+def test_a_users_script_with_the_name_of_a_models_file_is_not_replaced(trained, tmp_path):
+    (tmp_path / "inference.py").write_text("mine")
+    with pytest.raises(FileExistsError, match=r"inference\.py"):
+        train(tmp_path, overwrite_output_dir=True)
+    with pytest.raises(FileExistsError, match=r"inference\.py"):
+        save_checkpoint(*load_checkpoint(trained().output_dir), tmp_path)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("inference.py", "mine")]

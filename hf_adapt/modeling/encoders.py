@@ -13,7 +13,7 @@ from transformers import MODEL_FOR_TEXT_ENCODING_MAPPING, AutoModel, AutoModelFo
 
 from .attention import use_own_attention
 from .configuration import TaskConfig
-from .layers import FastDropout, FastLinear, in_working_precision, rounded_up
+from .fast_layers import FastDropout, FastLinear, in_working_precision, rounded_up
 
 
 class WordEncoder(nn.Module):
@@ -57,12 +57,11 @@ class ConvEncoder(WordEncoder):
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor]:
         if self.training or not input_ids.is_cpu or torch.compiler.is_exporting():
             return super().forward(input_ids, attention_mask)
-        # Without dropout, a word's three terms are the same wherever it stands. The first of these words is no word.
+        # Without dropout, a word's three terms are the same wherever it stands. Row 0 stands for no word.
         distinct, places = input_ids.unique(return_inverse=True)
-        vectors = functional.pad(
-            self.embeddings(distinct), (0, 0, 1, rounded_up(len(distinct) + 1) - len(distinct) - 1)
-        )
-        places = (places + 1) * attention_mask
+        spare = rounded_up(len(distinct) + 1) - len(distinct) - 1
+        vectors = functional.pad(self.embeddings(distinct), (0, 0, 1, spare))
+        places = torch.where(attention_mask > 0, places + 1, 0)
         kernel = self.filters.weight.unflatten(1, (3, -1)).transpose(0, 1).flatten(0, 1)
         terms = functional.linear(vectors, kernel, functional.pad(self.filters.bias, (0, 2 * self.state_size)))
         windows = 3 * with_neighbours(places[..., None]) + torch.arange(3)

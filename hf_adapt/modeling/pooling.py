@@ -5,8 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .configuration import RelationConfig
-from .layers import FastLinear, fast_tanh
-from .maxima import max_of_sums
+from .fast_layers import FastLinear, fast_tanh
+from .fast_maxima import max_of_sums
 
 
 def smooth_positions(max_distance: int, size: int) -> Tensor:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from .configuration import RelationConfig
 from .encoders import make_encoder
-from .layers import FastDropout, FastLinear, in_working_precision
+from .fast_layers import FastDropout, FastLinear, in_working_precision
 from .pooling import PairPooler
 from .relation_encoding import RelationEncoding
 from .task_model import OutputLayer, TaskModel, UnitOutput

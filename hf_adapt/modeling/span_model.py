@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from .configuration import SpanConfig
 from .encoders import make_encoder, with_neighbours
-from .layers import FastDropout, FastLinear
+from .fast_layers import FastDropout, FastLinear
 from .span_encoding import SpanEncoding
 from .task_model import OutputLayer, TaskModel, UnitOutput
 

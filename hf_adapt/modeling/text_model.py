@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from .bag_encoder import BagEncoder
 from .configuration import TextConfig
 from .encoders import make_encoder
-from .layers import FastDropout, fast_tanh
-from .maxima import max_of_tokens
+from .fast_layers import FastDropout, fast_tanh
+from .fast_maxima import max_of_tokens
 from .task_model import OutputLayer, TaskModel, UnitOutput
 from .text_encoding import TextEncoding
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from hf_adapt.checkpoint import refuse_replacing_code
 from hf_adapt.training import resume
 from hf_adapt.training.arguments import AdaptationArguments
 
@@ -25,6 +26,7 @@ def check_output_folder(args: AdaptationArguments) -> None:
             + (", continue its run with --resume-from-checkpoint," if resumable else "")
             + " or replace the model in it with --overwrite-output-dir (overwrite_output_dir=True in Python)."
         )
+    refuse_replacing_code(folder)
 
 
 def clear_old_states(args: AdaptationArguments) -> None:

@@ -6,8 +6,8 @@ from torch import nn
 
 from hf_adapt import RelationConfig
 from hf_adapt.modeling.encoders import ConvEncoder, LstmEncoder
-from hf_adapt.modeling.layers import FastDropout, FastLinear
-from hf_adapt.modeling.maxima import max_of_sums, max_of_tokens
+from hf_adapt.modeling.fast_layers import FastDropout, FastLinear
+from hf_adapt.modeling.fast_maxima import max_of_sums, max_of_tokens
 from hf_adapt.modeling.pooling import PairPooler
 
 LENGTHS = torch.tensor([9, 5])
@@ -77,6 +77,14 @@ def test_the_maximum_of_runs_of_any_sizes_equals_a_loop_in_value_and_gradient(lo
     torch.testing.assert_close(actual, expected)
     direction = torch.randn_like(actual)
     torch.testing.assert_close(*(torch.autograd.grad(output, table, direction) for output in (actual, expected)))
+
+
+def test_a_diverged_table_gives_nan_and_no_index_past_its_run():
+    table = torch.full((4, 2), torch.nan, requires_grad=True)
+    maxima = max_of_sums(table, torch.arange(4)[:, None], torch.tensor([0, 3]), torch.tensor([3, 3]), 4)
+    maxima.sum().backward()
+    assert maxima.isnan().all()
+    assert table.grad.sum() == 4
 
 
 def test_the_maximum_of_tokens_ignores_padding():

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 CACHED_VALUES = 1_000_000
-CHEAP_VALUES = 200_000  # padding that costs less than another group
+CHEAP_VALUES = 400_000  # padding that costs less than another group
 
 
 def max_of_tokens(states: Tensor, attention_mask: Tensor) -> Tensor:
@@ -42,7 +42,7 @@ def _groups(sizes: list[int], filters: int) -> Iterator[tuple[slice, int]]:
     while stop:
         width = sizes[stop - 1]
         short = bisect_left(sizes, 0.6 * width, hi=stop)
-        start = short if short * width * filters > 2 * CHEAP_VALUES else 0
+        start = short if short * width * filters > CHEAP_VALUES else 0
         start = max(start, stop - max(1, CACHED_VALUES // (width * filters)))
         yield slice(start, stop), width
         stop = start
@@ -64,7 +64,7 @@ class _MaxOfSums(torch.autograd.Function):
         maxima, winners = zip(*pooled, strict=True)
         if ctx.needs_input_grad[0]:
             ctx.shape = table.shape
-            ctx.save_for_backward(terms, order, torch.cat(winners).add_(places[:, :1]))
+            ctx.save_for_backward(terms, order, places.gather(1, torch.cat(winners)))
         return torch.cat(maxima).index_select(0, order.argsort()).float()
 
     @staticmethod
