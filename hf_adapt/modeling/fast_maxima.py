@@ -56,7 +56,7 @@ class _MaxOfSums(torch.autograd.Function):
         sizes, order = (lasts + 1 - firsts).sort()
         places = _places(firsts[order], lasts[order], longest)
         groups = _groups(sizes.tolist(), table.shape[1]) if table.is_cpu else [(slice(None), longest)]
-        pooled = []
+        pooled: list[tuple[Tensor, Tensor]] = []
         for group, width in groups:
             index = terms.index_select(0, places[group, :width].flatten())
             sums = functional.embedding_bag(index, table.detach(), mode="sum")

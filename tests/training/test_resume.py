@@ -79,7 +79,7 @@ def test_every_method_resumes_from_any_state_of_any_fit(tmp_path, tiny_bert, tas
 
 def test_resuming_does_not_train_a_finished_fit_again(tmp_path, monkeypatch):
     train(tmp_path, method="gan", **OPTIONS)
-    monkeypatch.delattr(hf_adapt.AdaptationTrainer, "compute_loss")
+    monkeypatch.setattr(hf_adapt.AdaptationTrainer, "compute_loss", None)
     assert [fit.steps for fit in train(tmp_path, method="gan", resume_from_checkpoint=True, **OPTIONS).fits] == [14, 14]
 
 
