@@ -97,6 +97,8 @@ def _trace(graph: UnitGraph, path: Path) -> None:
     firsts = np.unique(graph.encoding.encode(records).rows, return_index=True)[1]
     inputs = graph.feed(records, firsts[[0, 1, 2, 0, 1]])
     axes = {name: {0: "batch", 1: "length"} if name in ROW_INPUTS else {0: "units"} for name in inputs}
+    # An earlier export leaves torch an LSTM kernel that takes the length for a constant.
+    torch.ops.aten.lstm.input._dispatch_cache.clear()
     try:
         with _quiet_exporter(), torch.no_grad():
             program: Any = torch.onnx.export(

@@ -63,6 +63,11 @@ def test_every_model_gives_the_same_predictions_on_other_shapes(trained, tmp_pat
     np.testing.assert_allclose(manual["probabilities"], expected, atol=1e-4)
 
 
+def test_a_second_bilstm_is_exported_in_one_process(trained, tmp_path):
+    for name in ("first", "second"):
+        assert_same_predictions(trained("relations", "bilstm").output_dir, tmp_path / name)
+
+
 def test_an_ensemble_with_the_marked_head_and_a_threshold(tiny_bert, tmp_path):
     ensemble = {"target_labelled": make_records("relations", 20, "target"), "target_labelled_mode": "ensemble"}
     run = train(
