@@ -1,12 +1,13 @@
 """Running a model over encoded units, and turning its probabilities into labels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import torch
 
 from .encoded import Encoded
+from .side_by_side import side_by_side, worth_sharing
 
 CPU_TOKENS = {"hub": 2048, "bow": 65536}  # in a batch that fits the cache
 GPU_TOKENS = 32768
@@ -43,15 +44,25 @@ def predict_units(
     was_training = model.training
     if was_training:
         model.eval()
-    with torch.no_grad(), torch.autocast(device.type, torch.bfloat16, enabled=bf16):
+    with torch.inference_mode(False):  # other threads write to them, and do not share the caller's mode
         logits = torch.empty(len(encoded), model.config.num_labels, device=device)
         states = torch.empty(len(encoded), model.feature_size if features else 0, device=device)
-        for units in like_length_batches(encoded, tokens, max_rows):
-            inputs = {name: values.to(device) for name, values in encoded.batch(units).items()}
-            output, places = model(**inputs), torch.from_numpy(units)
-            logits[places] = output.logits.float()
-            if features:
-                states[places] = output.features.float()
+
+    @torch.no_grad()
+    def run(batches: Iterable[np.ndarray]) -> None:
+        with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
+            for units in batches:
+                inputs = {name: values.to(device) for name, values in encoded.batch(units).items()}
+                output, places = model(**inputs), torch.from_numpy(units)
+                logits[places] = output.logits.float()
+                if features:
+                    states[places] = output.features.float()
+
+    batches = like_length_batches(encoded, tokens, max_rows)
+    if device.type == "cpu" and worth_sharing(encoded.tokens_read() / tokens):
+        side_by_side(run, batches)
+    else:
+        run(batches)
     if was_training:
         model.train()
     return logits.cpu(), states.cpu()
