@@ -14,7 +14,9 @@ from common import DOMAINS, ENGLISH, benchmark_parser, records
 import hf_adapt
 from hf_adapt.evaluation.tables import format_table
 
-args = benchmark_parser(__doc__, list(range(8))).parse_args()
+parser = benchmark_parser(__doc__, list(range(8)))
+parser.add_argument("--only", default="", metavar="MODEL", help="a part of the models' names")
+args = parser.parse_args()
 logging.getLogger("hf_adapt").setLevel("ERROR")
 relations = [records(f"crossre:{DOMAINS}:{split}", args.data_dir) for split in ("train+dev", "test")]
 films, phones, food = (shifts.sentences(name, name, args.data_dir)[0] for name in ("films", "phones", "food"))
@@ -37,6 +39,8 @@ def scores(data: Any, **options: Any) -> list[float]:
 
 rows = [["", "fp32", "trained in bf16", "its standard error", "predicted in bf16, at most"]]
 for name, (data, options) in JOBS.items():
+    if args.only not in name:
+        continue
     full, half = ([scores(data, seed=seed, bf16=bf16, **options) for seed in args.seeds] for bf16 in (False, True))
     changes = [after[0] - before[0] for before, after in zip(full, half, strict=True)]
     moved = max(abs(first - second) for first, second in full + half)
